@@ -1,0 +1,50 @@
+package problem
+
+import (
+	"log/slog"
+	"sync"
+)
+
+// Log reports problems that last: once when one begins or changes, and once when it ends.
+type Log struct {
+	log *slog.Logger
+
+	mu      sync.Mutex
+	current map[string]*Problem
+}
+
+// NewLog returns a Log that writes to log.
+func NewLog(log *slog.Logger) *Log {
+	return &Log{log: log, current: map[string]*Problem{}}
+}
+
+// Report notes the outcome of the latest attempt at a job, such as "topic discovery". A nil error
+// means that it worked.
+func (l *Log) Report(job string, err error) {
+	now := From(err)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.current[job]
+	if now == nil {
+		if before != nil {
+			delete(l.current, job)
+			l.log.Info("works again", "job", job)
+		}
+		return
+	}
+	l.current[job] = now
+	if before == nil || before.Cause != now.Cause {
+		l.log.Warn("failing", "job", job, "kind", now.Kind, "cause", now.Cause, "remedy", now.Remedy)
+	}
+}
+
+// Current returns the problems that have not ended, by job.
+func (l *Log) Current() map[string]Problem {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	current := make(map[string]Problem, len(l.current))
+	for job, p := range l.current {
+		current[job] = *p
+	}
+	return current
+}

@@ -1,0 +1,66 @@
+// Package problem is how kferry says that something is wrong: a kind for scripts, and a cause and a
+// remedy for people.
+package problem
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Kind classifies a problem. Kinds appear in JSON and in metric labels, so they never change.
+type Kind string
+
+// The kinds of problem.
+const (
+	Unreachable    Kind = "unreachable"      // a cluster or broker does not answer
+	Login          Kind = "login"            // TLS or SASL failed
+	Denied         Kind = "denied"           // an ACL is missing
+	NoLeader       Kind = "no-leader"        // a partition has no usable leader
+	UnderMinISR    Kind = "under-min-isr"    // the target cannot replicate a write
+	RecordTooLarge Kind = "record-too-large" // one record is over the target's limit
+	RecordRefused  Kind = "record-refused"   // the target refuses one record for its content
+	CorruptBatch   Kind = "corrupt-batch"    // a source batch fails its checksum or cannot be read
+	Topic          Kind = "topic"            // a topic is missing, or cannot be created or changed
+	Journal        Kind = "journal"          // the journal cannot be used
+	Takeover       Kind = "takeover"         // MirrorMaker 2 is still running
+	Config         Kind = "config"           // the settings cannot work
+	Other          Kind = "other"
+)
+
+// Problem is an error that says what to do about it.
+type Problem struct {
+	Kind   Kind   `json:"kind"`
+	Cause  string `json:"cause"`
+	Remedy string `json:"remedy"`
+	Err    error  `json:"-"` // what went wrong underneath, if anything
+}
+
+func (p *Problem) Error() string { return p.Cause + "; " + p.Remedy }
+
+func (p *Problem) Unwrap() error { return p.Err }
+
+// From returns the problem that err is or wraps, or else describes err as one. It is nil for nil.
+func From(err error) *Problem {
+	if err == nil {
+		return nil
+	}
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p
+	}
+	return &Problem{Kind: Other, Cause: err.Error(), Remedy: "if this lasts, look in the brokers' logs", Err: err}
+}
+
+// Printable escapes control characters, so that a name or a broker's message stays text on a terminal.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

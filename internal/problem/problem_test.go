@@ -1,0 +1,41 @@
+package problem_test
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/kferry/kferry/internal/problem"
+)
+
+func TestFromFindsAWrappedProblem(t *testing.T) {
+	denied := &problem.Problem{Kind: problem.Denied, Cause: "no right", Remedy: "grant it"}
+	if got := problem.From(fmt.Errorf("reading: %w", denied)); got != denied {
+		t.Errorf("got %v, want the wrapped problem", got)
+	}
+	if got := problem.From(errors.New("odd")); got.Kind != problem.Other || got.Cause != "odd" || got.Remedy == "" {
+		t.Errorf("a plain error became %+v", got)
+	}
+}
+
+func TestPrintableDisarmsTerminalCodes(t *testing.T) {
+	if got, want := problem.Printable("größe\x1b[2J\n\u202e"), `größe\x1b[2J\n\u202e`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestLogDoesNotRepeatItself(t *testing.T) {
+	var out strings.Builder
+	log := problem.NewLog(slog.New(slog.NewTextHandler(&out, nil)))
+	for _, err := range []error{nil, errors.New("a"), errors.New("a"), errors.New("b"), nil, nil} {
+		log.Report("job", err)
+	}
+	if lines := strings.Count(out.String(), "\n"); lines != 3 {
+		t.Errorf("want a line each for a, b and the recovery, got:\n%s", out.String())
+	}
+	if len(log.Current()) != 0 {
+		t.Errorf("still current: %v", log.Current())
+	}
+}
