@@ -1,0 +1,187 @@
+package journal
+
+import (
+	"cmp"
+	"slices"
+)
+
+// EpochsPerProducer is how many chains one producer id serves on a partition: an epoch has 15 bits.
+const EpochsPerProducer = 1 << 15
+
+// Producer is a producer id of the flow, written before the id's first batch. It tells other flows
+// where the batches with that id came from.
+type Producer struct {
+	ID int64 `json:"-"`
+	// Generation says which chains may use the id: those numbered Generation * EpochsPerProducer and up.
+	Generation    int64  `json:"generation"`
+	SourceCluster string `json:"source_cluster"`
+	TargetCluster string `json:"target_cluster"`
+}
+
+// Key implements Record.
+func (p Producer) Key() string { return "producer/" + decimal(p.ID) }
+
+func (p Producer) addTo(s *State) {
+	if !slices.Contains(s.producers, p) {
+		s.producers = append(s.producers, p)
+	}
+}
+
+func (p Producer) removeFrom(s *State) {
+	s.producers = slices.DeleteFunc(s.producers, func(other Producer) bool { return other.ID == p.ID })
+}
+
+// Filter says which source records a chain leaves out, and so gives no sequence number.
+type Filter struct {
+	Committed bool    `json:"committed"`        // aborted records
+	Echoes    []int64 `json:"echoes,omitempty"` // batches of these producer ids, in ascending order
+}
+
+// Equal reports whether both filters leave out the same records.
+func (f Filter) Equal(other Filter) bool {
+	return f.Committed == other.Committed && slices.Equal(f.Echoes, other.Echoes)
+}
+
+// Origin says why a chain starts where it does. It is empty for one that starts where the last one ended.
+type Origin string
+
+// The origins of a chain.
+const (
+	OriginStart   Origin = "start"   // the lane is new
+	OriginMM2     Origin = "mm2"     // MirrorMaker 2 had copied up to here
+	OriginLoss    Origin = "loss"    // what lies before was deleted or skipped
+	OriginRewound Origin = "rewound" // the source's log was truncated to here
+)
+
+// Chain is a claim to one producer epoch on one lane. Sequence n of that epoch is the nth source
+// record from Start that passes Filter. The first claim of a number wins.
+type Chain struct {
+	ChainID `json:"-"`
+
+	Producer    int64  `json:"producer"` // -1 where the target allows no idempotent writes
+	Epoch       int16  `json:"epoch"`
+	Start       int64  `json:"start"`
+	Target      int64  `json:"target"`       // no batch of the chain lies before this target offset
+	SourceEpoch int32  `json:"source_epoch"` // the leader epoch of every source batch in the chain
+	Filter      Filter `json:"filter"`
+	Private     bool   `json:"private,omitempty"` // it crosses holes, so only its claimer can count it
+	Origin      Origin `json:"origin,omitempty"`
+}
+
+// Key implements Record.
+func (c Chain) Key() string { return "chain/" + c.key() }
+
+// Beginning is the point that the claim itself states.
+func (c Chain) Beginning() Point {
+	return Point{Position: Position{Source: c.Start, Target: c.Target}}
+}
+
+func (c Chain) addTo(s *State) {
+	if s.claim(c.ChainID) != nil {
+		return
+	}
+	claims := s.slots[c.Lane.slot()]
+	at := len(claims)
+	for at > 0 && claims[at-1].Number > c.Number {
+		at--
+	}
+	s.slots[c.Lane.slot()] = slices.Insert(claims, at, &Claim{Chain: c})
+	if name := (partitionName{c.Lane.Topic, c.Lane.Partition}); !slices.Contains(s.lanes[name], c.Lane) {
+		s.lanes[name] = append(s.lanes[name], c.Lane)
+	}
+}
+
+func (c Chain) removeFrom(s *State) {
+	s.slots[c.Lane.slot()] = slices.DeleteFunc(s.slots[c.Lane.slot()], func(claim *Claim) bool { return claim.ChainID == c.ChainID })
+}
+
+// Position ties a chain's next sequence to the next source offset to read and to the target offset
+// after its last batch.
+type Position struct {
+	Sequence int64 `json:"-"`
+	Source   int64 `json:"source"`
+	Target   int64 `json:"target"`
+}
+
+// Agrees reports whether all three distances to a later position of the chain are equal. Every offset
+// between the two then translates by arithmetic.
+func (p Position) Agrees(later Position) bool {
+	records := later.Sequence - p.Sequence
+	return later.Source-p.Source == records && later.Target-p.Target == records
+}
+
+// Plus returns the position some records further on, in a stretch that agrees.
+func (p Position) Plus(records int64) Position {
+	return Position{p.Sequence + records, p.Source + records, p.Target + records}
+}
+
+// Point is a position that the target has acknowledged, and what was known at the time.
+type Point struct {
+	Position
+
+	// Scanned, if past Target, says that only other writers' batches lie between the two.
+	Scanned   int64 `json:"scanned,omitempty"`
+	SourceEnd int64 `json:"source_end,omitempty"` // the end of what could be read from the source
+	Timestamp int64 `json:"timestamp,omitempty"`  // the highest in the last batch copied, in Unix milliseconds
+	Written   int64 `json:"written,omitempty"`    // in Unix milliseconds
+}
+
+// Checkpoint is the record of a point.
+type Checkpoint struct {
+	Chain ChainID `json:"-"`
+	Point
+}
+
+// Key implements Record.
+func (c Checkpoint) Key() string { return "point/" + c.Chain.key() + "/" + decimal(c.Sequence) }
+
+func (c Checkpoint) find(claim *Claim) (int, bool) {
+	return slices.BinarySearchFunc(claim.Points, c.Sequence, func(p Point, sequence int64) int { return cmp.Compare(p.Sequence, sequence) })
+}
+
+func (c Checkpoint) addTo(s *State) {
+	claim := s.claim(c.Chain)
+	if claim == nil {
+		return
+	}
+	// One sequence has many points when the source moves on through records that are left out.
+	if at, found := c.find(claim); !found {
+		claim.Points = slices.Insert(claim.Points, at, c.Point)
+	} else if c.Source >= claim.Points[at].Source {
+		claim.Points[at] = c.Point
+	}
+}
+
+func (c Checkpoint) removeFrom(s *State) {
+	if claim := s.claim(c.Chain); claim != nil {
+		if at, found := c.find(claim); found {
+			claim.Points = slices.Delete(claim.Points, at, at+1)
+		}
+	}
+}
+
+// Pending announces a batch of a private chain before it is sent, since nobody else could count it.
+type Pending struct {
+	Chain    ChainID `json:"-"`
+	Sequence int64   `json:"-"` // of the batch's first record
+
+	Records int64 `json:"records"`
+	From    int64 `json:"from"` // the source offsets before and after the batch
+	To      int64 `json:"to"`
+}
+
+// Key implements Record.
+func (p Pending) Key() string { return "pending/" + p.Chain.key() + "/" + decimal(p.Sequence) }
+
+func (p Pending) addTo(s *State) {
+	if claim := s.claim(p.Chain); claim != nil {
+		p.removeFrom(s)
+		claim.Pendings = append(claim.Pendings, p)
+	}
+}
+
+func (p Pending) removeFrom(s *State) {
+	if claim := s.claim(p.Chain); claim != nil {
+		claim.Pendings = slices.DeleteFunc(claim.Pendings, func(other Pending) bool { return other.Sequence == p.Sequence })
+	}
+}

@@ -1,0 +1,78 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+)
+
+// Version is the format that this code writes, and the newest that it reads.
+const Version = 1
+
+// valuePrefix opens every value: a JSON object whose first field is the format version.
+const valuePrefix = `{"kferry":1`
+
+// Record is one entry of the journal. Fields that are part of its key are left out of its value.
+type Record interface {
+	Key() string
+	addTo(*State)
+	removeFrom(*State)
+}
+
+// Removal is the tombstone of a record.
+type Removal struct{ Record }
+
+// Encode returns the bytes of a record. A Removal has a nil value.
+func Encode(record Record) (key, value []byte, err error) {
+	key = []byte(record.Key())
+	if _, removed := record.(Removal); removed {
+		return key, nil, nil
+	}
+	fields, err := json.Marshal(record)
+	if err != nil {
+		return nil, nil, fmt.Errorf("encoding journal record %s: %w", key, err)
+	}
+	value = append(make([]byte, 0, len(valuePrefix)+len(fields)), valuePrefix...)
+	if len(fields) > len("{}") {
+		value = append(value, ',')
+	}
+	return key, append(value, fields[1:]...), nil
+}
+
+// parseKey returns an empty record of the key's kind, with the key's fields set, or nil if the key is
+// not one of ours.
+func parseKey(key string) Record {
+	var record Record
+	switch r := (keyReader{key}); r.word() {
+	case "producer":
+		record = &Producer{ID: r.number()}
+	case "chain":
+		record = &Chain{ChainID: r.chain()}
+	case "point":
+		record = &Checkpoint{Chain: r.chain(), Point: Point{Position: Position{Sequence: r.number()}}}
+	case "pending":
+		record = &Pending{Chain: r.chain(), Sequence: r.number()}
+	case "loss":
+		record = &Loss{Lane: r.lane(), Reason: Reason(r.word()), First: r.number(), Last: r.number()}
+	case "control":
+		record = parseControlKey(&r)
+	}
+	if record == nil || record.Key() != key {
+		return nil
+	}
+	return record
+}
+
+// versionOf returns a value's format version, or 0 if kferry did not write it.
+func versionOf(value []byte) int {
+	if rest, ok := bytes.CutPrefix(value, []byte(valuePrefix)); ok && len(rest) > 0 && (rest[0] == ',' || rest[0] == '}') {
+		return Version
+	}
+	var envelope struct {
+		Version int `json:"kferry"`
+	}
+	if json.Unmarshal(value, &envelope) != nil {
+		return 0
+	}
+	return envelope.Version
+}

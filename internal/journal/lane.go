@@ -1,0 +1,101 @@
+// Package journal defines a flow's stored state: its records, their bytes, and the fold that turns
+// them into a State. It is pure; package store reads and writes the topic.
+//
+// Records about the copy are facts, which stay true whoever writes them and however late. No key holds
+// "the latest" position, so a worker that wakes from a freeze cannot move a lane back.
+package journal
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// TopicID is Kafka's id for one life of a topic. It is zero on brokers that have no topic ids.
+type TopicID [16]byte
+
+// String spells the id as Kafka's tools do.
+func (id TopicID) String() string { return base64.RawURLEncoding.EncodeToString(id[:]) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (id TopicID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (id *TopicID) UnmarshalText(text []byte) error {
+	raw, err := base64.RawURLEncoding.Strict().DecodeString(string(text))
+	if err != nil || len(raw) != len(id) {
+		return fmt.Errorf("%q is not a topic id", text)
+	}
+	copy(id[:], raw)
+	return nil
+}
+
+// Lane is one source partition and the target partition with the same number. A topic that is
+// re-created on either side makes new lanes.
+type Lane struct {
+	Topic     string
+	TopicID   TopicID
+	Target    string
+	TargetID  TopicID
+	Partition int32
+}
+
+// slot is a target partition. Chains are numbered per slot and not per lane, because the broker
+// remembers a producer's epoch across the lives of the source topic.
+type slot struct {
+	target    string
+	targetID  TopicID
+	partition int32
+}
+
+func (l Lane) slot() slot { return slot{l.Target, l.TargetID, l.Partition} }
+
+func (l Lane) key() string {
+	return l.Topic + ":" + l.TopicID.String() + ":" + l.Target + ":" + l.TargetID.String() + ":" + strconv.Itoa(int(l.Partition))
+}
+
+// ChainID names one claim of a chain number. The nonce tells rival claims apart.
+type ChainID struct {
+	Lane   Lane
+	Number int64
+	Nonce  uint64
+}
+
+func (c ChainID) key() string {
+	return c.Lane.key() + "/" + decimal(c.Number) + "/" + strconv.FormatUint(c.Nonce, 16)
+}
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }
+
+// keyReader takes a key apart. It returns zero values for whatever is malformed; the caller finds
+// out by spelling the key again.
+type keyReader struct{ rest string }
+
+func (r *keyReader) until(separator string) string {
+	var field string
+	field, r.rest, _ = strings.Cut(r.rest, separator)
+	return field
+}
+
+func (r *keyReader) word() string { return r.until("/") }
+
+func (r *keyReader) number() int64 {
+	n, _ := strconv.ParseInt(r.word(), 10, 64)
+	return n
+}
+
+func (r *keyReader) topicID() (id TopicID) {
+	_ = id.UnmarshalText([]byte(r.until(":")))
+	return id
+}
+
+func (r *keyReader) lane() Lane {
+	return Lane{Topic: r.until(":"), TopicID: r.topicID(), Target: r.until(":"), TargetID: r.topicID(), Partition: int32(r.number())}
+}
+
+func (r *keyReader) chain() ChainID {
+	id := ChainID{Lane: r.lane(), Number: r.number()}
+	id.Nonce, _ = strconv.ParseUint(r.word(), 16, 64)
+	return id
+}

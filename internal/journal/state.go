@@ -1,0 +1,165 @@
+package journal
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kferry/kferry/internal/problem"
+)
+
+// State is the fold of a journal. It is not safe for concurrent use, and hands out copies only.
+type State struct {
+	producers  []Producer
+	slots      map[slot][]*Claim // by number, and within a number in the order written
+	lanes      map[partitionName][]Lane
+	losses     map[string]Loss
+	orders     map[string]Record
+	ordersRead int
+
+	foreign    int
+	unreadable map[string]*problem.Problem // by key: a tombstone clears it
+}
+
+type partitionName struct {
+	topic     string
+	partition int32
+}
+
+// NewState returns the state of an empty journal.
+func NewState() *State {
+	return &State{
+		slots:      map[slot][]*Claim{},
+		lanes:      map[partitionName][]Lane{},
+		losses:     map[string]Loss{},
+		orders:     map[string]Record{},
+		unreadable: map[string]*problem.Problem{},
+	}
+}
+
+// Apply folds in the record at an offset of the journal. A nil value is a tombstone.
+func (s *State) Apply(offset int64, key, value []byte) {
+	delete(s.unreadable, string(key))
+	record := parseKey(string(key))
+	if value == nil {
+		if record != nil {
+			record.removeFrom(s)
+		}
+		return
+	}
+	switch version := versionOf(value); {
+	case version > Version:
+		s.unreadable[string(key)] = &problem.Problem{
+			Kind:   problem.Journal,
+			Cause:  fmt.Sprintf("the journal has a record of format version %d at offset %d, and this kferry reads up to version %d", version, offset, Version),
+			Remedy: "upgrade kferry to the release that wrote it",
+		}
+	case record == nil:
+		s.foreign++
+	case version < 1 || json.Unmarshal(value, record) != nil:
+		s.unreadable[string(key)] = &problem.Problem{
+			Kind:   problem.Journal,
+			Cause:  fmt.Sprintf("the journal record at offset %d has kferry's key %q and a value that kferry did not write", offset, key),
+			Remedy: "stop whatever writes to the journal, then write a tombstone for that key, as with kafka-console-producer's parse.key and null.marker",
+		}
+	default:
+		record.addTo(s)
+	}
+}
+
+// Err says why the state cannot be trusted, if it cannot.
+func (s *State) Err() error {
+	if len(s.unreadable) == 0 {
+		return nil
+	}
+	return s.unreadable[slices.Min(slices.Collect(maps.Keys(s.unreadable)))]
+}
+
+// Foreign counts the records that were passed over because their keys are not kferry's.
+func (s *State) Foreign() int { return s.foreign }
+
+// Producers returns the flow's producer ids in the order written.
+func (s *State) Producers() []Producer { return slices.Clone(s.producers) }
+
+// Lanes returns every lane that has claimed a chain, by topic and partition. Lanes of one name are in
+// the order in which they first appeared.
+func (s *State) Lanes() []Lane {
+	var all []Lane
+	for _, name := range slices.SortedFunc(maps.Keys(s.lanes), func(a, b partitionName) int {
+		return compareLanes(Lane{Topic: a.topic, Partition: a.partition}, Lane{Topic: b.topic, Partition: b.partition})
+	}) {
+		all = append(all, s.lanes[name]...)
+	}
+	return all
+}
+
+// LanesOf returns the lanes that a source partition has had under all ids and target names, oldest first.
+func (s *State) LanesOf(topic string, partition int32) []Lane {
+	return slices.Clone(s.lanes[partitionName{topic, partition}])
+}
+
+func (s *State) claim(id ChainID) *Claim {
+	for _, claim := range slices.Backward(s.slots[id.Lane.slot()]) {
+		if claim.ChainID == id {
+			return claim
+		}
+		if claim.Number < id.Number {
+			break
+		}
+	}
+	return nil
+}
+
+// Claim is a chain and what has been recorded of it.
+type Claim struct {
+	Chain
+	Points   []Point // by sequence
+	Pendings []Pending
+}
+
+// Furthest returns the chain's highest point, or its beginning if it has none.
+func (c Claim) Furthest() Point {
+	if len(c.Points) == 0 {
+		return c.Beginning()
+	}
+	return c.Points[len(c.Points)-1]
+}
+
+// History is what the journal says of one lane.
+type History struct {
+	Lane    Lane
+	Chains  []Claim // the claims that won, by number
+	Losers  []Chain
+	Highest int64  // the highest number claimed on the target partition by any lane, or 0
+	Others  []Lane // lanes of the same source name and partition, under other ids or target names
+}
+
+// History returns a copy of a lane's history.
+func (s *State) History(lane Lane) History {
+	history := History{Lane: lane}
+	for _, claim := range s.slots[lane.slot()] {
+		won := claim.Number > history.Highest
+		history.Highest = claim.Number
+		switch {
+		case claim.Lane != lane:
+		case won:
+			history.Chains = append(history.Chains, Claim{claim.Chain, slices.Clone(claim.Points), slices.Clone(claim.Pendings)})
+		default:
+			history.Losers = append(history.Losers, claim.Chain)
+		}
+	}
+	history.Others = slices.DeleteFunc(s.LanesOf(lane.Topic, lane.Partition), func(other Lane) bool { return other == lane })
+	return history
+}
+
+// Current returns the index of the highest chain that has a point, or of the first chain if none has.
+// Later claims may be a stale worker's, and say nothing of how far the lane has come.
+func (h History) Current() int {
+	for i, claim := range slices.Backward(h.Chains) {
+		if len(claim.Points) > 0 {
+			return i
+		}
+	}
+	return 0
+}
