@@ -1,0 +1,141 @@
+// Package kafka connects to clusters: a franz-go client for ordinary requests, raw connections for
+// Fetch and Produce, TLS and SASL for both, and plain words for what goes wrong.
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+const (
+	softwareName    = "kferry"
+	softwareVersion = "1"
+
+	// A request gives up after about ten seconds, so that its caller can say why it is failing.
+	connectTimeout = 8 * time.Second
+	answerTimeout  = 10 * time.Second
+	retryTimeout   = 4 * time.Second
+
+	// kadm answers from cached metadata up to this age.
+	metadataMinAge = 250 * time.Millisecond
+)
+
+// Client talks to one cluster under one identity.
+type Client struct {
+	*kgo.Client
+	Admin *kadm.Client
+	Alias string
+
+	settings  config.Client
+	log       *slog.Logger
+	dialer    dialer
+	mechanism sasl.Mechanism // nil without SASL
+	formatter *kmsg.RequestFormatter
+	buffers   sync.Pool // of *[]byte, shared by the raw connections to encode requests
+}
+
+// Open returns a client. It reads and checks key files, but does not touch the network. The extra
+// options override kferry's own.
+func Open(settings config.Client, log *slog.Logger, extra ...kgo.Opt) (*Client, error) {
+	c, err := open(settings, log, extra)
+	if err != nil {
+		p, ok := errors.AsType[*problem.Problem](err)
+		if !ok {
+			p = &problem.Problem{Cause: err.Error(), Remedy: "check its bootstrap.servers and client settings"}
+		}
+		return nil, &problem.Problem{Kind: problem.Config, Cause: clusterName(settings.Cluster) + ": " + p.Cause, Remedy: p.Remedy, Err: err}
+	}
+	return c, nil
+}
+
+func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, error) {
+	if len(settings.Bootstrap) == 0 {
+		return nil, errors.New("there is no address to connect to")
+	}
+	id := cmp.Or(settings.ID, softwareName)
+	c := &Client{
+		Alias:     settings.Cluster,
+		settings:  settings,
+		log:       log.With("cluster", settings.Cluster),
+		formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(id)),
+		buffers:   sync.Pool{New: func() any { return new([]byte) }},
+	}
+	options := []kgo.Opt{
+		kgo.SeedBrokers(settings.Bootstrap...),
+		kgo.ClientID(id),
+		kgo.Rack(settings.Rack),
+		kgo.SoftwareNameAndVersion(softwareName, softwareVersion),
+		kgo.Dialer(c.dialer.dial),
+		kgo.RequestTimeoutOverhead(answerTimeout),
+		kgo.RetryTimeout(retryTimeout),
+		kgo.MetadataMinAge(metadataMinAge),
+		kgo.DisableClientMetrics(),
+		kgo.WithLogger(debugLog{c.log}),
+	}
+	var err error
+	if settings.Security.UsesTLS() {
+		if c.dialer.keys, err = loadTLSKeys(settings.Security.TLS, c.log); err != nil {
+			return nil, err
+		}
+	}
+	if settings.Security.UsesSASL() {
+		if c.mechanism, err = newMechanism(settings.Security.SASL, c.log); err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.SASL(c.mechanism))
+	}
+	if c.Client, err = kgo.NewClient(append(options, extra...)...); err != nil {
+		return nil, err
+	}
+	c.Admin = kadm.NewClient(c.Client)
+	return c, nil
+}
+
+// ClusterID asks the cluster for its id. Errors are explained.
+func (c *Client) ClusterID(ctx context.Context) (string, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all of them
+	resp, err := req.RequestWith(ctx, c.Client)
+	if err != nil {
+		return "", c.Explain(err, Need{})
+	}
+	if resp.ClusterID == nil || *resp.ClusterID == "" {
+		return "", &problem.Problem{Kind: problem.Other, Cause: c.name() + " reports no cluster id", Remedy: "wait until it has started, or upgrade its brokers"}
+	}
+	return *resp.ClusterID, nil
+}
+
+func (c *Client) name() string { return clusterName(c.Alias) }
+
+func clusterName(alias string) string {
+	if alias == "" {
+		return "the cluster"
+	}
+	return "cluster " + alias
+}
+
+// debugLog passes franz-go's log on at debug level: what matters in it reaches users as a problem.
+type debugLog struct{ log *slog.Logger }
+
+func (d debugLog) Level() kgo.LogLevel {
+	if d.log.Enabled(context.Background(), slog.LevelDebug) {
+		return kgo.LogLevelInfo
+	}
+	return kgo.LogLevelNone
+}
+
+func (d debugLog) Log(_ kgo.LogLevel, message string, keysAndValues ...any) {
+	d.log.Debug("kafka client: "+message, keysAndValues...)
+}

@@ -1,0 +1,160 @@
+package kafka
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Responses that claim to be larger are refused before any memory is set aside for them.
+const (
+	maxFetchResponseBytes = 1 << 30
+	maxResponseBytes      = 100 << 20
+)
+
+// Conn is a raw connection to one broker. Requests are pipelined, and answered in the order sent.
+// One goroutine may Send while another Receives; the other methods are safe from any goroutine.
+// A failure on the wire closes the connection, since its stream cannot be trusted any more.
+type Conn struct {
+	client   *Client
+	addr     string
+	socket   net.Conn
+	versions map[int16]versionRange
+	renewAt  time.Time // zero if the login does not expire
+
+	nextID int32 // belongs to Send
+
+	reader *bufio.Reader // these belong to Receive
+	header [8]byte
+	stage  stage
+}
+
+type versionRange struct{ min, max int16 }
+
+// Call is a request that has been sent. It holds no reference to the request or its records.
+type Call struct {
+	id       int32
+	response kmsg.Response
+}
+
+// Version returns the version that Send gives to requests with this key, or -1 if the broker and
+// kferry have none in common.
+func (c *Conn) Version(key int16) int16 {
+	if known, ok := c.versions[key]; ok {
+		return known.max
+	}
+	return -1
+}
+
+// Send sets req's version and writes it. The request may be changed or reused once Send returns.
+func (c *Conn) Send(req kmsg.Request, deadline time.Time) (Call, error) {
+	known, ok := c.versions[req.Key()]
+	version := min(known.max, req.MaxVersion())
+	if !ok || version < known.min {
+		return Call{}, fmt.Errorf("%s request: %w", kmsg.NameForKey(req.Key()), kerr.UnsupportedVersion)
+	}
+	req.SetVersion(version)
+	return c.write(req, deadline)
+}
+
+func (c *Conn) write(req kmsg.Request, deadline time.Time) (Call, error) {
+	buffer := c.client.buffers.Get().(*[]byte)
+	defer c.client.buffers.Put(buffer)
+	call := Call{id: c.nextID, response: req.ResponseKind()}
+	encoded := c.client.formatter.AppendRequest((*buffer)[:0], req, call.id)
+	if encoded == nil {
+		return Call{}, fmt.Errorf("a field of a %s request is too long to encode", kmsg.NameForKey(req.Key()))
+	}
+	*buffer = encoded
+	c.nextID = max(c.nextID+1, 0)
+
+	err := c.socket.SetWriteDeadline(deadline)
+	if err == nil {
+		_, err = c.socket.Write(encoded)
+	}
+	if err != nil {
+		return Call{}, c.fail(established, err)
+	}
+	return call, nil
+}
+
+// Receive reads the response to the oldest unanswered call. Once the response's size is known, it asks
+// buffer for a slice with at least that capacity, which the response then aliases. A nil buffer allocates.
+func (c *Conn) Receive(call Call, deadline time.Time, buffer func(size int) []byte) (kmsg.Response, error) {
+	body, err := c.readBody(call, deadline, buffer)
+	if err == nil {
+		err = decode(call.response, body)
+	}
+	if err != nil {
+		return nil, c.fail(c.stage, err)
+	}
+	c.stage = established
+	return call.response, nil
+}
+
+func (c *Conn) readBody(call Call, deadline time.Time, buffer func(size int) []byte) ([]byte, error) {
+	if err := c.socket.SetReadDeadline(deadline); err != nil {
+		return nil, err
+	}
+	if _, err := io.ReadFull(c.reader, c.header[:]); err != nil {
+		return nil, err
+	}
+	size := int(int32(binary.BigEndian.Uint32(c.header[:]))) - 4
+	limit := maxResponseBytes
+	if call.response.Key() == kmsg.Fetch.Int16() {
+		limit = maxFetchResponseBytes
+	}
+	if size < 0 || size > limit {
+		return nil, fmt.Errorf("%w: a response has an impossible size", errNotKafka)
+	}
+	if int32(binary.BigEndian.Uint32(c.header[4:])) != call.id {
+		return nil, fmt.Errorf("%w: a response belongs to another request", errNotKafka)
+	}
+	var body []byte
+	if buffer == nil {
+		body = make([]byte, size)
+	} else if body = buffer(size); cap(body) < size {
+		return nil, errors.New("there is no buffer for a response")
+	}
+	_, err := io.ReadFull(c.reader, body[:size])
+	return body[:size], err
+}
+
+func decode(response kmsg.Response, body []byte) error {
+	reader := kbin.Reader{Src: body}
+	if response.Key() == kmsg.ApiVersions.Int16() {
+		// Its header never has tags, and a broker refuses a version of it in the format of version 0.
+		if len(body) >= 2 && int16(binary.BigEndian.Uint16(body)) == kerr.UnsupportedVersion.Code {
+			response.SetVersion(0)
+		}
+	} else if response.IsFlexible() {
+		kmsg.SkipTags(&reader)
+	}
+	if !reader.Ok() || response.ReadFrom(reader.Src) != nil {
+		return fmt.Errorf("%w: a %s response cannot be decoded", errNotKafka, kmsg.NameForKey(response.Key()))
+	}
+	return nil
+}
+
+func (c *Conn) fail(at stage, err error) error {
+	c.Close()
+	if _, ok := errors.AsType[*connError](err); ok {
+		return err
+	}
+	return &connError{c.addr, at, err}
+}
+
+// Expiring reports whether the SASL session ends soon. The owner should let its calls finish, close
+// the connection and dial again: the broker hangs up on a request that comes after the end.
+func (c *Conn) Expiring() bool { return !c.renewAt.IsZero() && time.Now().After(c.renewAt) }
+
+// Close closes the connection and unblocks Send and Receive. It may be called more than once.
+func (c *Conn) Close() { _ = c.socket.Close() }

@@ -1,0 +1,103 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+)
+
+var (
+	errSpeaksTLS  = errors.New("the port speaks TLS")
+	errSpeaksHTTP = errors.New("the port speaks HTTP")
+	errNotKafka   = errors.New("the answer is not Kafka's protocol")
+)
+
+// stage is how far a connection had come. The same error means different things at each.
+type stage int
+
+const (
+	connecting stage = iota
+	shakingHands
+	greeting     // waiting for the answer to ApiVersions
+	firstRequest // a listener that wants SASL and got none hangs up here
+	established
+)
+
+// connError is a failure of the connection to one broker.
+type connError struct {
+	addr  string
+	stage stage
+	err   error
+}
+
+func (e *connError) Error() string { return fmt.Sprintf("broker %s: %v", e.addr, e.err) }
+
+func (e *connError) Unwrap() error { return e.err }
+
+// dialer opens the sockets of both the franz-go client and the raw connections.
+type dialer struct {
+	keys *tlsKeys // nil without TLS
+}
+
+func (d *dialer) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, network, addr)
+	if err != nil {
+		return nil, &connError{addr, connecting, err}
+	}
+	if d.keys == nil {
+		return &brokerSocket{Conn: socket, raw: socket, addr: addr}, nil
+	}
+	host, _, _ := net.SplitHostPort(addr) // it has just been dialled
+	secured := tls.Client(socket, d.keys.config(host))
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = socket.Close()
+		return nil, &connError{addr, shakingHands, err}
+	}
+	return &brokerSocket{Conn: secured, raw: socket, addr: addr}, nil
+}
+
+// brokerSocket recognises a port that is not Kafka's by the first byte that it sends.
+type brokerSocket struct {
+	net.Conn
+	raw     net.Conn // beneath TLS
+	addr    string
+	greeted bool
+}
+
+func (s *brokerSocket) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	if s.greeted {
+		return n, err
+	}
+	if n > 0 {
+		s.greeted = true
+		err = checkFirstByte(p[0])
+	}
+	if err != nil {
+		return 0, &connError{s.addr, greeting, err}
+	}
+	return n, nil
+}
+
+// Close skips TLS's farewell, which can block for seconds on a stalled peer. Kafka's frames carry
+// their own length, so nothing depends on it.
+func (s *brokerSocket) Close() error { return s.raw.Close() }
+
+// checkFirstByte relies on Kafka's first answer being small, so that its size begins with zero.
+func checkFirstByte(first byte) error {
+	const tlsAlert, tlsHandshake = 21, 22
+	switch first {
+	case 0:
+		return nil
+	case tlsAlert, tlsHandshake:
+		return errSpeaksTLS
+	case 'H':
+		return errSpeaksHTTP
+	default:
+		return errNotKafka
+	}
+}

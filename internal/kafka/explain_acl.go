@@ -1,0 +1,95 @@
+package kafka
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kferry/kferry/internal/problem"
+)
+
+// Need is the right that a request needs, in the words of kafka-acls.
+type Need struct {
+	Operation string // Read, Write, Create, Describe, DescribeConfigs, ...
+	Resource  string // Topic, Group, Cluster or TransactionalId
+	Name      string // empty for Cluster
+}
+
+func deniedResource(code *kerr.Error) string {
+	switch code {
+	case kerr.TopicAuthorizationFailed:
+		return "Topic"
+	case kerr.GroupAuthorizationFailed:
+		return "Group"
+	case kerr.ClusterAuthorizationFailed:
+		return "Cluster"
+	case kerr.TransactionalIDAuthorizationFailed:
+		return "TransactionalId"
+	default:
+		return ""
+	}
+}
+
+// on keeps what is known to be true of a denial on the given kind of resource: a request may need
+// rights on several kinds, as a commit does on a group and on its topics.
+func (n Need) on(resource string) Need {
+	switch {
+	case strings.EqualFold(n.Resource, resource):
+		return Need{n.Operation, resource, n.Name}
+	case resource != "Cluster":
+		return Need{n.Operation, resource, ""}
+	case n.Operation == "Write":
+		return Need{"IdempotentWrite", resource, ""}
+	default:
+		return Need{n.Operation, resource, ""}
+	}
+}
+
+func (n Need) subject() string {
+	switch {
+	case n.Resource == "Cluster":
+		return "the cluster"
+	case n.Name == "":
+		return "a " + strings.ToLower(n.Resource)
+	default:
+		return strings.ToLower(n.Resource) + " " + n.Name
+	}
+}
+
+func (c *Client) explainDenial(need Need) problem.Problem {
+	resource := "--cluster"
+	if need.Resource != "Cluster" {
+		flag := strings.Replace(strings.ToLower(need.Resource), "transactionalid", "transactional-id", 1)
+		resource = "--" + flag + " " + shellWord(cmp.Or(need.Name, "NAME"))
+	}
+	return newProblem(problem.Denied,
+		fmt.Sprintf("%s denies %s on %s", c.name(), cmp.Or(need.Operation, "access"), need.subject()),
+		fmt.Sprintf("grant it with: kafka-acls --add --allow-principal %s --operation %s %s",
+			shellWord("User:"+c.principal()), cmp.Or(need.Operation, "OPERATION"), resource))
+}
+
+// principal is the name that a broker with default mapping rules knows this client by.
+func (c *Client) principal() string {
+	security := c.settings.Security
+	if security.UsesSASL() {
+		if named, ok := c.mechanism.(interface{ principal() string }); ok {
+			return cmp.Or(named.principal(), "NAME")
+		}
+		return cmp.Or(security.User(), "NAME")
+	}
+	if c.dialer.keys != nil {
+		return cmp.Or(c.dialer.keys.subject(), "ANONYMOUS")
+	}
+	return "ANONYMOUS"
+}
+
+// shellWord quotes text so that it stays one word when pasted into a shell.
+func shellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:=,@/"
+	if strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,119 @@
+package kafka
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Dial opens a raw connection to the broker at addr, and logs in. The context covers only that.
+func (c *Client) Dial(ctx context.Context, addr string) (*Conn, error) {
+	socket, err := c.dialer.dial(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	conn := &Conn{client: c, addr: addr, socket: socket, reader: bufio.NewReader(socket), stage: greeting}
+	stop := context.AfterFunc(ctx, conn.Close)
+	if err = conn.learnVersions(); err == nil {
+		conn.stage = firstRequest
+		err = conn.logIn(ctx)
+	}
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (c *Conn) learnVersions() error {
+	req := kmsg.NewPtrApiVersionsRequest()
+	req.ClientSoftwareName, req.ClientSoftwareVersion = softwareName, softwareVersion
+	// Version 3 is the first that names the client; every broker knows version 0.
+	for _, req.Version = range []int16{3, 0} {
+		deadline := time.Now().Add(answerTimeout)
+		call, err := c.write(req, deadline)
+		if err != nil {
+			return err
+		}
+		answer, err := c.Receive(call, deadline, nil)
+		if err != nil {
+			return err
+		}
+		resp := answer.(*kmsg.ApiVersionsResponse)
+		if resp.ErrorCode != kerr.UnsupportedVersion.Code {
+			c.versions = commonVersions(resp.ApiKeys)
+			return kerr.ErrorForCode(resp.ErrorCode)
+		}
+	}
+	return fmt.Errorf("ApiVersions request: %w", kerr.UnsupportedVersion)
+}
+
+func commonVersions(offers []kmsg.ApiVersionsResponseApiKey) map[int16]versionRange {
+	common := make(map[int16]versionRange, len(offers))
+	for _, offer := range offers {
+		if ours := kmsg.RequestForKey(offer.ApiKey); ours != nil && ours.MaxVersion() >= offer.MinVersion {
+			common[offer.ApiKey] = versionRange{offer.MinVersion, min(offer.MaxVersion, ours.MaxVersion())}
+		}
+	}
+	return common
+}
+
+func (c *Conn) logIn(ctx context.Context) error {
+	mechanism := c.client.mechanism
+	if mechanism == nil {
+		return nil
+	}
+	offer, err := exchange[*kmsg.SASLHandshakeResponse](c, &kmsg.SASLHandshakeRequest{Mechanism: mechanism.Name()})
+	if err != nil {
+		return err
+	}
+	if offer.ErrorCode != 0 {
+		return BrokerError(offer.ErrorCode, new("the listener offers ["+strings.Join(offer.SupportedMechanisms, ", ")+"]"))
+	}
+	session, message, err := mechanism.Authenticate(ctx, c.addr)
+	for done := false; err == nil && (!done || len(message) > 0); {
+		var challenge []byte
+		challenge, err = c.authenticate(message)
+		message = nil
+		if err == nil && !done {
+			done, message, err = session.Challenge(challenge)
+		}
+	}
+	return err
+}
+
+// authenticate is one step of a SASL exchange.
+func (c *Conn) authenticate(message []byte) (challenge []byte, err error) {
+	sent := time.Now()
+	resp, err := exchange[*kmsg.SASLAuthenticateResponse](c, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: message})
+	if err != nil {
+		return nil, err
+	}
+	if resp.SessionLifetimeMillis > 0 {
+		const year = 365 * 24 * time.Hour // also keeps the product below from overflowing
+		lifetime := time.Duration(min(resp.SessionLifetimeMillis, year.Milliseconds())) * time.Millisecond
+		c.renewAt = sent.Add(lifetime / 4 * 3)
+	}
+	return resp.SASLAuthBytes, BrokerError(resp.ErrorCode, resp.ErrorMessage)
+}
+
+func exchange[Response kmsg.Response](c *Conn, req kmsg.Request) (none Response, err error) {
+	deadline := time.Now().Add(answerTimeout)
+	call, err := c.Send(req, deadline)
+	if err != nil {
+		return none, err
+	}
+	resp, err := c.Receive(call, deadline, nil)
+	if err != nil {
+		return none, err
+	}
+	return resp.(Response), nil
+}
