@@ -1,0 +1,177 @@
+package batch
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+// Codec is a compression format, by its number on the wire.
+type Codec uint8
+
+// Kafka's codecs.
+const (
+	None Codec = iota
+	Gzip
+	Snappy
+	LZ4
+	Zstd
+)
+
+var codecNames = [...]string{"none", "gzip", "snappy", "lz4", "zstd"}
+
+// ParseCodec reads a codec's name, as a producer's or a topic's compression.type spells it.
+func ParseCodec(name string) (Codec, bool) {
+	if i := slices.Index(codecNames[:], name); i >= 0 {
+		return Codec(i), true
+	}
+	return None, name == "uncompressed"
+}
+
+func (c Codec) String() string {
+	if c > Zstd {
+		return fmt.Sprintf("codec %d", uint8(c))
+	}
+	return codecNames[c]
+}
+
+// MaxRawBytes is the most that one batch may decompress to. A larger one is refused as corrupt, since
+// a few hostile kilobytes could otherwise take all the memory there is.
+const MaxRawBytes = 256 << 20
+
+var errOverLimit = fmt.Errorf("they expand past the limit of %d MiB", MaxRawBytes>>20)
+
+// codecs holds the state that is worth reusing. Each is made on first use.
+type codecs struct {
+	gzipReader  *gzip.Reader
+	gzipWriter  *gzip.Writer
+	lz4Writer   *lz4.CompressorCCompat
+	zstdDecoder *zstd.Decoder
+	zstdEncoder *zstd.Encoder
+}
+
+// decompress appends what src holds to dst, which must be empty.
+func (c *codecs) decompress(codec Codec, dst, src []byte) ([]byte, error) {
+	switch codec {
+	case Gzip:
+		return c.readGzip(dst, src)
+	case Snappy:
+		return readSnappy(dst, src)
+	case LZ4:
+		return readLZ4(dst, src)
+	case Zstd:
+		return c.readZstd(dst, src)
+	default:
+		return dst, fmt.Errorf("%s is unknown", codec)
+	}
+}
+
+// compress appends src to dst, compressed for speed.
+func (c *codecs) compress(codec Codec, dst, src []byte) []byte {
+	switch codec {
+	case Gzip:
+		if c.gzipWriter == nil {
+			c.gzipWriter = gzip.NewWriter(nil)
+		}
+		return writeGzip(c.gzipWriter, dst, src)
+	case Snappy:
+		return writeSnappy(dst, src)
+	case LZ4:
+		if c.lz4Writer == nil {
+			c.lz4Writer = new(lz4.CompressorCCompat)
+		}
+		return writeLZ4(c.lz4Writer, lz4SmallBlocks, dst, src)
+	case Zstd:
+		if c.zstdEncoder == nil {
+			c.zstdEncoder = newZstdEncoder(zstd.SpeedFastest, 256<<10)
+		}
+		return c.zstdEncoder.EncodeAll(src, dst)
+	default:
+		return append(dst, src...)
+	}
+}
+
+// compressHard appends src to dst, as small as the codec can make it. It is slow, and keeps no state
+// because that runs to tens of megabytes.
+func compressHard(codec Codec, dst, src []byte) []byte {
+	switch codec {
+	case Gzip:
+		writer, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // fails only for an unknown level
+		return writeGzip(writer, dst, src)
+	case Snappy:
+		return writeSnappyHard(dst, src)
+	case LZ4:
+		return writeLZ4(&lz4.CompressorHC{Level: lz4.Level5}, lz4LargeBlocks, dst, src)
+	case Zstd:
+		return newZstdEncoder(zstd.SpeedBestCompression, 8<<20).EncodeAll(src, dst)
+	default:
+		return append(dst, src...)
+	}
+}
+
+func (c *codecs) readGzip(dst, src []byte) ([]byte, error) {
+	if c.gzipReader == nil {
+		c.gzipReader = new(gzip.Reader)
+	}
+	input := bytes.NewReader(src)
+	defer input.Reset(nil) // or the reader would keep the whole fetch alive
+	err := c.gzipReader.Reset(input)
+	for err == nil {
+		if len(dst) > MaxRawBytes {
+			return dst, errOverLimit
+		}
+		dst = grow(dst, 4<<10)
+		var n int
+		n, err = c.gzipReader.Read(dst[len(dst):cap(dst)])
+		dst = dst[:len(dst)+n]
+	}
+	if err == io.EOF { //nolint:errorlint // a reader's end is never wrapped
+		err = nil
+	}
+	return dst, err
+}
+
+func writeGzip(writer *gzip.Writer, dst, src []byte) []byte {
+	out := bytes.NewBuffer(dst)
+	writer.Reset(out)
+	_, _ = writer.Write(src) // a bytes.Buffer cannot fail
+	_ = writer.Close()
+	return out.Bytes()
+}
+
+func (c *codecs) readZstd(dst, src []byte) ([]byte, error) {
+	if c.zstdDecoder == nil {
+		// With no stream and a concurrency of one, neither decoder nor encoder starts a goroutine.
+		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
+			zstd.WithDecoderMaxMemory(MaxRawBytes))
+		if err != nil {
+			return dst, err
+		}
+		c.zstdDecoder = decoder
+	}
+	dst, err := c.zstdDecoder.DecodeAll(src, dst)
+	if err == zstd.ErrDecoderSizeExceeded { //nolint:errorlint // returned as it is
+		err = errOverLimit
+	}
+	return dst, err
+}
+
+func newZstdEncoder(level zstd.EncoderLevel, window int) *zstd.Encoder {
+	// It fails only for options that are out of range. The batch has a checksum of its own.
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window),
+		zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false))
+	return encoder
+}
+
+// grow makes room for n more bytes. It doubles, where append would copy a large buffer over and over.
+func grow(buffer []byte, n int) []byte {
+	if cap(buffer)-len(buffer) >= n {
+		return buffer
+	}
+	return append(make([]byte, 0, max(len(buffer)+n, min(2*len(buffer), MaxRawBytes+n))), buffer...)
+}

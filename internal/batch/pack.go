@@ -1,0 +1,184 @@
+package batch
+
+import "math"
+
+// Part is the records of a batch with From <= offset < To. A control batch has none.
+type Part struct {
+	Batch    Batch
+	From, To int64
+}
+
+// Limits say what Pack may make.
+type Limits struct {
+	Bytes    int // the most for the finished batch
+	RawBytes int // once the records take this much before compression, no other part is begun; 0 for any
+	Records  int // the most records; 0 for any
+	Codec    Codec
+}
+
+// Packed is a batch, and how far into the parts it reaches.
+type Packed struct {
+	Batch   Batch // nil if the parts hold no record
+	Records int
+	Parts   int   // how many are wholly consumed
+	First   int64 // the source offset of the first record
+	Next    int64 // the source offset to go on from: in the next part, or else the last part's To
+}
+
+// Pack rebuilds, merges and splits. It makes one batch, ready to be produced, of as many leading records
+// as fit, each with the key, value, headers and timestamp that a consumer of the source sees. Where
+// compression decides what fits, it settles for a batch that is nearly full. The batch is built in dst
+// if that has room; dst must not overlap the parts.
+//
+// A first record that is over limits.Bytes alone gives a *TooLargeError. An unreadable part ends the
+// batch before it, or gives a *CorruptError if no record precedes it.
+func (p *Packer) Pack(dst []byte, parts []Part, limits Limits, stamp Stamp) (Packed, error) {
+	defer p.shrink()
+	room := min(limits.Bytes, math.MaxInt32) - HeaderBytes
+	inPlace := limits.Codec == None && cap(dst) > HeaderBytes
+	for most := rawBudget(parts, limits.Codec, room); ; {
+		d := draft{raw: p.raw[:0], most: most}
+		if inPlace {
+			d.raw = dst[HeaderBytes:HeaderBytes]
+		}
+		err := p.gather(&d, parts, limits)
+		if !inPlace {
+			p.raw = d.raw
+		}
+		if err != nil || d.Records == 0 {
+			return d.Packed, err
+		}
+
+		payload := p.compress(limits.Codec, d.raw)
+		if len(payload) > room && d.Records > 1 {
+			most = int(0.95 * float64(len(d.raw)) * float64(room) / float64(len(payload)))
+			continue
+		}
+		if len(payload) > room {
+			payload = p.squeeze(&d, payload, limits.Codec, room)
+		}
+		if len(payload) > room {
+			p.splitting.address = nil // the lane is blocked, and may be for long
+			return Packed{}, &TooLargeError{Offset: d.First, Size: HeaderBytes + len(payload)}
+		}
+		// Records that are in place already are copied onto themselves, which costs nothing.
+		d.Batch = assemble(dst, header{
+			leaderEpoch: -1, flags: byte(limits.Codec), lastDelta: int32(d.Records - 1), count: int32(d.Records),
+			baseTimestamp: d.baseTimestamp, maxTimestamp: d.maxTimestamp, stamp: stamp,
+		}, payload)
+		return d.Packed, nil
+	}
+}
+
+// rawBudget is how many bytes of records are worth gathering for a payload of room bytes. Too many
+// cost a second try; the bound is only there to keep that try cheap for a huge source batch.
+func rawBudget(parts []Part, codec Codec, room int) int {
+	if codec == None {
+		return room
+	}
+	ratio := 4
+	if len(parts) > 0 && len(parts[0].Batch)/2 <= room {
+		ratio = 1024 // it fitted, or nearly, however well it was compressed
+	}
+	return int(min(int64(room)*int64(ratio), MaxRawBytes))
+}
+
+// draft is a batch whose records are gathered but not compressed.
+type draft struct {
+	Packed
+	raw                         []byte
+	most                        int // the bound on raw, which the first record may break
+	baseTimestamp, maxTimestamp int64
+
+	source      Batch // where the first record is from
+	sourceDelta int64 // its timestamp delta there
+}
+
+// gather fills an empty draft.
+func (p *Packer) gather(d *draft, parts []Part, limits Limits) error {
+	mostRecords, enough := orAny(limits.Records), orAny(limits.RawBytes)
+	var records cursor
+	for i := range parts {
+		part := &parts[i]
+		d.Parts, d.Next = i, part.From
+		if d.Records >= mostRecords || len(d.raw) >= enough {
+			return nil
+		}
+		raw, count, maxTimestamp := d.raw, d.Records, d.maxTimestamp
+		err := p.open(part.Batch, &records)
+		whole := err == nil && d.addPart(&records, part, mostRecords)
+		if err == nil {
+			err = records.err
+		}
+		p.splitting.address = nil
+		switch {
+		case err != nil && count == 0:
+			d.Packed = Packed{}
+			return err
+		case err != nil:
+			d.raw, d.Records, d.maxTimestamp, d.Next = raw, count, maxTimestamp, part.From
+			return nil
+		case !whole:
+			if part.Batch.Codec() != None {
+				p.splitting = part.Batch.identity()
+			}
+			return nil
+		}
+		d.Parts, d.Next = i+1, part.To
+	}
+	return nil
+}
+
+func orAny(limit int) int {
+	if limit <= 0 {
+		return math.MaxInt32
+	}
+	return limit
+}
+
+// addPart adds a part's records, and reports whether there was room for all of them.
+func (d *draft) addPart(records *cursor, part *Part, mostRecords int) bool {
+	if part.Batch.Control() {
+		return true
+	}
+	for records.next() && records.offset < part.To {
+		if records.offset < part.From {
+			continue
+		}
+		if d.Records == 0 {
+			d.First, d.source, d.sourceDelta = records.offset, part.Batch, records.timestampDelta
+			d.baseTimestamp, d.maxTimestamp = records.timestamp, records.timestamp
+		}
+		timestampDelta, offsetDelta := records.timestamp-d.baseTimestamp, int64(d.Records)
+		length := recordLength(timestampDelta, offsetDelta, records.content)
+		size := varintBytes(int64(length)) + length
+		if d.Records > 0 && (d.Records == mostRecords || len(d.raw)+size > d.most) {
+			return false
+		}
+		d.raw = appendRecord(grow(d.raw, size), timestampDelta, offsetDelta, records.content)
+		d.maxTimestamp = max(d.maxTimestamp, records.timestamp)
+		d.Records++
+		d.Next = records.offset + 1
+	}
+	return true
+}
+
+// squeeze returns the smallest payload to be had for a draft of one record, whose producer may have
+// compressed it better than a Packer does by default.
+func (p *Packer) squeeze(d *draft, payload []byte, codec Codec, room int) []byte {
+	original := d.source[HeaderBytes:]
+	alone := d.source.Count() == 1 && d.source.BaseOffset() == d.First && d.source.Codec() == codec
+	if alone && len(original) < len(payload) {
+		// The producer's own bytes will do, under a base timestamp that suits the delta inside them.
+		payload, d.baseTimestamp = original, d.maxTimestamp-d.sourceDelta
+	}
+	// A blocked lane tries again and again, so spare it the effort where there is no hope.
+	hopeless := len(original) > room && len(payload) > room+room/2
+	if codec == None || len(payload) <= room || hopeless {
+		return payload
+	}
+	if hard := compressHard(codec, nil, d.raw); len(hard) < len(payload) {
+		payload, d.baseTimestamp = hard, d.maxTimestamp
+	}
+	return payload
+}

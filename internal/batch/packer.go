@@ -1,0 +1,79 @@
+package batch
+
+// keptScratchBytes is the most that each of a Packer's buffers keeps between calls.
+const keptScratchBytes = 1 << 20
+
+// Packer opens and makes batches, reusing its buffers and its codecs' state. The zero value is ready.
+// It is not for concurrent use.
+type Packer struct {
+	codecs codecs
+
+	opened     []byte // the records of the source batch last opened, decompressed
+	raw        []byte // the records of the batch being made
+	compressed []byte
+
+	// A batch that is split comes back once for each piece. This names it while opened holds its
+	// records, so that it is checked and decompressed only once.
+	splitting identity
+}
+
+// identity tells batches apart. The address alone would not, since fetch buffers are reused.
+type identity struct {
+	address *byte
+	header  [HeaderBytes]byte
+}
+
+func (b Batch) identity() identity { return identity{&b[0], [HeaderBytes]byte(b)} }
+
+// open checks b and sets records before its first record.
+func (p *Packer) open(b Batch, records *cursor) error {
+	raw := p.opened
+	if p.splitting.address == nil || len(b) < HeaderBytes || p.splitting != b.identity() {
+		p.splitting.address = nil
+		err := b.Verify()
+		if err != nil {
+			return err
+		}
+		// Compaction leaves an emptied batch as a bare header, whatever its codec.
+		if raw = b[HeaderBytes:]; b.Codec() != None && len(raw) > 0 {
+			if raw, err = p.decompress(b, b.Codec(), raw); err != nil {
+				return err
+			}
+		}
+	}
+	*records = cursor{batch: b, raw: raw, left: b.Count(), offset: b.BaseOffset() - 1}
+	return nil
+}
+
+func (p *Packer) decompress(b Batch, codec Codec, payload []byte) ([]byte, error) {
+	var err error
+	p.splitting.address = nil
+	p.opened, err = p.codecs.decompress(codec, p.opened[:0], payload)
+	if err == nil && len(p.opened) > MaxRawBytes {
+		err = errOverLimit
+	}
+	if err != nil {
+		return nil, b.corrupt("its records cannot be decompressed as %s: %v", codec, err)
+	}
+	return p.opened, nil
+}
+
+// compress returns raw in a codec's form, which lasts until the next call.
+func (p *Packer) compress(codec Codec, raw []byte) []byte {
+	if codec == None {
+		return raw
+	}
+	p.compressed = p.codecs.compress(codec, p.compressed[:0], raw)
+	return p.compressed
+}
+
+// shrink lets go of what one huge batch made the Packer allocate. Codecs keep pointers into the
+// buffers that they last used, so they go too.
+func (p *Packer) shrink() {
+	if cap(p.opened) > keptScratchBytes && p.splitting.address == nil {
+		p.opened, p.codecs.zstdDecoder = nil, nil
+	}
+	if cap(p.raw) > keptScratchBytes || cap(p.compressed) > keptScratchBytes {
+		p.raw, p.compressed, p.codecs.gzipWriter, p.codecs.zstdEncoder = nil, nil, nil, nil
+	}
+}

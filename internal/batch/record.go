@@ -1,0 +1,130 @@
+package batch
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// Record is a record as a consumer sees it. A nil key or value is null, which is not the same as empty.
+type Record struct {
+	Offset     int64
+	Timestamp  int64 // in milliseconds, or NoTimestamp
+	Key, Value []byte
+	Headers    []Header
+}
+
+// Header is one of a record's headers. Keys may repeat.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// Records calls yield with each record of b, until it returns false. Keys and values point into b or
+// into the Packer, so they last only until its next call. An error is a *CorruptError.
+func (p *Packer) Records(b Batch, yield func(Record) bool) error {
+	defer p.shrink()
+	var records cursor
+	if err := p.open(b, &records); err != nil {
+		return err
+	}
+	for records.next() {
+		record := Record{Offset: records.offset, Timestamp: records.timestamp}
+		if !record.readContent(records.content) {
+			return b.corrupt("the fields of the record at offset %d do not add up to its length", record.Offset)
+		}
+		if !yield(record) {
+			return nil
+		}
+	}
+	return records.err
+}
+
+func (r *Record) readContent(content []byte) bool {
+	in := reader{data: content}
+	r.Key = in.nullable(in.varint())
+	r.Value = in.nullable(in.varint())
+	headers := in.varint()
+	for ; headers > 0 && !in.failed; headers-- {
+		key := in.nullable(in.varint())
+		if key == nil {
+			return false
+		}
+		r.Headers = append(r.Headers, Header{Key: string(key), Value: in.nullable(in.varint())})
+	}
+	return headers == 0 && !in.failed && len(in.data) == 0
+}
+
+func (r *Record) appendContent(dst []byte) []byte {
+	dst = appendNullable(appendNullable(dst, r.Key), r.Value)
+	dst = binary.AppendVarint(dst, int64(len(r.Headers)))
+	for _, h := range r.Headers {
+		dst = append(binary.AppendVarint(dst, int64(len(h.Key))), h.Key...)
+		dst = appendNullable(dst, h.Value)
+	}
+	return dst
+}
+
+func appendNullable(dst, field []byte) []byte {
+	if field == nil {
+		return binary.AppendVarint(dst, -1)
+	}
+	return append(binary.AppendVarint(dst, int64(len(field))), field...)
+}
+
+// cursor steps through a batch's records. It reads only what leads each: length, attributes, timestamp
+// delta and offset delta.
+type cursor struct {
+	batch Batch
+	raw   []byte // the records still to come, decompressed
+	left  int    // how many the header says that they are
+	err   error
+
+	offset, timestamp int64
+	timestampDelta    int64
+	content           []byte // key, value and headers
+}
+
+func (c *cursor) next() bool {
+	b := c.batch
+	if c.left == 0 {
+		if len(c.raw) > 0 {
+			c.err = b.corrupt("%d bytes follow the last of its %d records", len(c.raw), b.Count())
+		}
+		return false
+	}
+	const leastContent = 3 // the lengths of key and value, and the number of headers
+	all := reader{data: c.raw}
+	in := reader{data: all.nullable(all.varint())}
+	in.take(1) // attributes, of which none is defined
+	timestampDelta, offsetDelta := in.varint(), in.varint()
+	if len(in.data) < leastContent {
+		c.err = b.corrupt("record %d of its %d is cut off", b.Count()-c.left+1, b.Count())
+		return false
+	}
+	if offsetDelta <= c.offset-b.BaseOffset() || offsetDelta > int64(b.int32(lastDeltaAt)) {
+		c.err = b.corrupt("the offset of record %d of its %d is out of order", b.Count()-c.left+1, b.Count())
+		return false
+	}
+	c.raw, c.content = all.data, in.data
+	c.left--
+	c.offset = b.BaseOffset() + offsetDelta
+	// A delete horizon takes the place of the base timestamp, and the deltas count from it all the same.
+	c.timestamp, c.timestampDelta = b.int64(baseTimestampAt)+timestampDelta, timestampDelta
+	if b.LogAppendTime() {
+		c.timestamp = b.MaxTimestamp()
+	}
+	return true
+}
+
+// recordLength is the value of a record's length field.
+func recordLength(timestampDelta, offsetDelta int64, content []byte) int {
+	return 1 + varintBytes(timestampDelta) + varintBytes(offsetDelta) + len(content)
+}
+
+func appendRecord(dst []byte, timestampDelta, offsetDelta int64, content []byte) []byte {
+	dst = binary.AppendVarint(dst, int64(recordLength(timestampDelta, offsetDelta, content)))
+	dst = binary.AppendVarint(append(dst, 0), timestampDelta)
+	return append(binary.AppendVarint(dst, offsetDelta), content...)
+}
+
+func varintBytes(v int64) int { return (bits.Len64(uint64(v<<1^v>>63)|1) + 6) / 7 }
