@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
@@ -41,7 +40,7 @@ type Client struct {
 	settings  config.Client
 	log       *slog.Logger
 	dialer    dialer
-	mechanism sasl.Mechanism // nil without SASL
+	mechanism *mechanism // nil without SASL
 	formatter *kmsg.RequestFormatter
 	buffers   sync.Pool // of *[]byte, shared by the raw connections to encode requests
 }

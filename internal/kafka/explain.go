@@ -30,6 +30,11 @@ func (c *Client) Explain(err error, need Need) error {
 	if p, ok := errors.AsType[*problem.Problem](err); ok {
 		return p
 	}
+	if failed, ok := errors.AsType[*loginError](err); ok {
+		p := *problem.From(failed.err)
+		p.Kind, p.Cause, p.Err = problem.Login, "cannot log in to "+c.name()+": "+p.Cause, err
+		return &p
+	}
 	var p problem.Problem
 	if code, ok := errors.AsType[*kerr.Error](err); ok {
 		// franz-go and BrokerError both put the broker's own words after the code's.
@@ -91,8 +96,8 @@ func adviceFor(code *kerr.Error) (problem.Kind, string) {
 }
 
 func (c *Client) identity() string {
-	if user := c.settings.Security.User(); user != "" {
-		return fmt.Sprintf("user %q", user)
+	if c.mechanism != nil && c.mechanism.user() != "" {
+		return fmt.Sprintf("user %q", c.mechanism.user())
 	}
 	return "kferry"
 }

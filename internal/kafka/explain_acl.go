@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
 )
 
@@ -38,9 +39,7 @@ func (n Need) on(resource string) Need {
 	switch {
 	case strings.EqualFold(n.Resource, resource):
 		return Need{n.Operation, resource, n.Name}
-	case resource != "Cluster":
-		return Need{n.Operation, resource, ""}
-	case n.Operation == "Write":
+	case resource == "Cluster" && n.Operation == "Write":
 		return Need{"IdempotentWrite", resource, ""}
 	default:
 		return Need{n.Operation, resource, ""}
@@ -64,20 +63,19 @@ func (c *Client) explainDenial(need Need) problem.Problem {
 		flag := strings.Replace(strings.ToLower(need.Resource), "transactionalid", "transactional-id", 1)
 		resource = "--" + flag + " " + shellWord(cmp.Or(need.Name, "NAME"))
 	}
-	return newProblem(problem.Denied,
-		fmt.Sprintf("%s denies %s on %s", c.name(), cmp.Or(need.Operation, "access"), need.subject()),
+	cause := fmt.Sprintf("%s denies %s on %s", c.name(), cmp.Or(need.Operation, "access"), need.subject())
+	if login := c.settings.Security.SASL; login.Mechanism == config.MechanismAWS || login.OAuth.FromAWS {
+		return newProblem(problem.Denied, cause, "allow the matching kafka-cluster action in the IAM policy")
+	}
+	return newProblem(problem.Denied, cause,
 		fmt.Sprintf("grant it with: kafka-acls --add --allow-principal %s --operation %s %s",
 			shellWord("User:"+c.principal()), cmp.Or(need.Operation, "OPERATION"), resource))
 }
 
 // principal is the name that a broker with default mapping rules knows this client by.
 func (c *Client) principal() string {
-	security := c.settings.Security
-	if security.UsesSASL() {
-		if named, ok := c.mechanism.(interface{ principal() string }); ok {
-			return cmp.Or(named.principal(), "NAME")
-		}
-		return cmp.Or(security.User(), "NAME")
+	if c.mechanism != nil {
+		return cmp.Or(c.mechanism.user(), "NAME")
 	}
 	if c.dialer.keys != nil {
 		return cmp.Or(c.dialer.keys.subject(), "ANONYMOUS")

@@ -2,24 +2,144 @@ package kafka
 
 import (
 	"crypto/tls"
-	"errors"
+	"crypto/x509"
+	"fmt"
 	"log/slog"
-
-	"github.com/twmb/franz-go/pkg/sasl"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/problem"
 )
 
-type tlsKeys struct{}
+// tlsKeys makes each connection's TLS settings from the key files as they are at that moment, so that
+// rotation needs no restart. While a file is unusable, as in the middle of a rewrite, the last good
+// keys stay in use.
+type tlsKeys struct {
+	settings config.TLS
+	base     *tls.Config // versions and cipher suites
+	problems *problem.Log
 
-func loadTLSKeys(config.TLS, *slog.Logger) (*tlsKeys, error) {
-	return nil, errors.New("TLS is not supported")
+	mu         sync.Mutex
+	files      storeFiles // what the next two were made from
+	roots      *x509.CertPool
+	identities []tls.Certificate
 }
 
-func (*tlsKeys) config(host string) *tls.Config { return &tls.Config{ServerName: host} }
+type storeFiles struct{ trust, key config.Secret }
 
-func (*tlsKeys) subject() string { return "" }
+func loadTLSKeys(settings config.TLS, log *slog.Logger) (*tlsKeys, error) {
+	base, err := tlsVersionsAndSuites(settings)
+	if err != nil {
+		return nil, err
+	}
+	k := &tlsKeys{settings: settings, base: base, problems: problem.NewLog(log)}
+	files, err := k.readFiles()
+	if err != nil {
+		return nil, err
+	}
+	return k, k.parse(files)
+}
 
-func newMechanism(config.SASL, *slog.Logger) (sasl.Mechanism, error) {
-	return nil, errors.New("SASL is not supported")
+func (k *tlsKeys) readFiles() (files storeFiles, err error) {
+	if path := k.settings.Truststore; path != "" {
+		if files.trust, err = readKeyFile("ssl.truststore.location", path); err != nil {
+			return files, err
+		}
+	}
+	if path := k.settings.Keystore; path != "" {
+		files.key, err = readKeyFile("ssl.keystore.location", path)
+	}
+	return files, err
+}
+
+func (k *tlsKeys) parse(files storeFiles) error {
+	roots, err := parseTruststore(k.settings, []byte(files.trust.Reveal()))
+	if err != nil {
+		return err
+	}
+	identities, err := parseKeystore(k.settings, []byte(files.key.Reveal()))
+	if err != nil {
+		return err
+	}
+	k.files, k.roots, k.identities = files, roots, identities
+	return nil
+}
+
+// config returns the settings for a new connection to host.
+func (k *tlsKeys) config(host string) *tls.Config {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	files, err := k.readFiles()
+	if err == nil && files != k.files {
+		err = k.parse(files)
+	}
+	k.problems.Report("reloading key files", err)
+
+	roots := k.roots
+	c := k.base.Clone()
+	c.ServerName, c.Certificates = host, k.identities
+	// Go's check is replaced, not dropped: it can neither skip the host name alone nor read a common name.
+	c.InsecureSkipVerify = true
+	c.VerifyConnection = func(state tls.ConnectionState) error {
+		if err := verifyChain(state.PeerCertificates, roots); err != nil || k.settings.SkipHostCheck {
+			return err
+		}
+		return verifyHost(*state.PeerCertificates[0], host)
+	}
+	return c
+}
+
+// subject is the name in the client's certificate, or "" if there is none.
+func (k *tlsKeys) subject() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.identities) == 0 {
+		return ""
+	}
+	return k.identities[0].Leaf.Subject.String()
+}
+
+// verifyChain takes a chain from crypto/tls, which refuses an empty one. Nil roots are the system's.
+func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
+	for _, cert := range chain[1:] {
+		options.Intermediates.AddCert(cert)
+	}
+	_, err := chain[0].Verify(options)
+	return err
+}
+
+// verifyHost follows Java, for which many brokers' certificates were made: the common name counts if
+// there is no DNS name among the alternative names.
+func verifyHost(leaf x509.Certificate, host string) error {
+	if len(leaf.DNSNames) == 0 && leaf.Subject.CommonName != "" {
+		leaf.DNSNames = []string{leaf.Subject.CommonName}
+	}
+	return leaf.VerifyHostname(host)
+}
+
+func tlsVersionsAndSuites(settings config.TLS) (*tls.Config, error) {
+	c := &tls.Config{}
+	var versions []uint16
+	for name, version := range map[string]uint16{"TLSv1.2": tls.VersionTLS12, "TLSv1.3": tls.VersionTLS13} {
+		usable := len(settings.CipherSuites) == 0
+		for _, suite := range tls.CipherSuites() {
+			if slices.Contains(settings.CipherSuites, suite.Name) && slices.Contains(suite.SupportedVersions, version) {
+				c.CipherSuites, usable = append(c.CipherSuites, suite.ID), true
+			}
+		}
+		if usable && (len(settings.Protocols) == 0 || slices.Contains(settings.Protocols, name)) {
+			versions = append(versions, version)
+		}
+	}
+	if len(versions) == 0 {
+		return nil, configProblem(
+			fmt.Sprintf("ssl.enabled.protocols [%s] and ssl.cipher.suites [%s] leave nothing that kferry can use",
+				strings.Join(settings.Protocols, ", "), strings.Join(settings.CipherSuites, ", ")),
+			"allow TLSv1.2 or TLSv1.3 with a current cipher suite, or remove both keys")
+	}
+	c.MinVersion, c.MaxVersion = slices.Min(versions), slices.Max(versions)
+	return c, nil
 }
