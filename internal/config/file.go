@@ -50,7 +50,7 @@ func (w Warning) String() string {
 	if w.Key == "" && w.Line == 0 {
 		return w.Message
 	}
-	return place(w.Key, w.Line) + ": " + w.Message
+	return place(w.Key, w.Line) + " " + w.Message
 }
 
 func place(key string, line int) string {

@@ -40,12 +40,18 @@ type Flow struct {
 
 	RefreshTopics, RefreshGroups, SyncTopicConfigs, SyncTopicACLs Job
 	EmitHeartbeats, EmitCheckpoints, SyncGroupOffsets             Job
+	// GroupSyncAsked is sync.group.offsets.enabled as written. SyncGroupOffsets needs checkpoints too.
+	GroupSyncAsked bool
 
 	TopicConfigs      Filter // the names of the topic configs to copy
 	UseSourceDefaults bool   // use.defaults.from=source
 
 	MM2            MM2
 	AddFlowContext bool // client ids start with Name()+"|", and so must the log's context
+
+	Settings []Setting `json:"-"` // for people: every value above, and where it comes from
+
+	reverse *Flow // the flow that runs the other way, if this one renames topics
 }
 
 // MM2 is where MirrorMaker 2 keeps the state of a flow, for takeover and handback.
@@ -57,21 +63,12 @@ type MM2 struct {
 	OffsetsPartitions int32  // of a new offsets topic; -1 is the broker's default
 	// ConnectorOffsetsTopic, if set, is read before OffsetsTopic and wins.
 	ConnectorOffsetsTopic string
-	ExactlyOnce           bool
 
 	SegmentBytes    int64 // of the offsets topic
 	SegmentBytesSet bool  // by the user, so it applies to the journal too
 
 	OffsetSyncsTopic    string
 	OffsetSyncsOnTarget bool
-}
-
-// Client is how to reach one cluster in one role.
-type Client struct {
-	Cluster   string // alias in `clusters`
-	Bootstrap []string
-	ID, Rack  string
-	Security  Security
 }
 
 // Factor is a replication factor; -1 is the broker's default. One that is not explicit may shrink to

@@ -1,10 +1,7 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kferry/kferry/internal/pattern"
@@ -44,23 +41,17 @@ func CompileLists(allow, deny []string) (Lists, error) {
 // Route is what becomes of a topic or a group, and why.
 type Route struct {
 	Copied bool
-	Target string // the name on the target, if copied
+	Target string // the name on the target; set if copied, and if that name is why not
 	Rule   string // for people
 	// Err is a *problem.Problem if the name is left out because the settings fail on it: a pattern
 	// ran too long, or the name on the target would be illegal. Callers report it.
 	Err error
 }
 
-// Rename gives the topics that match a pattern another name on the target.
-type Rename struct {
-	Key string // the rule's key in the file
-	pattern.Rewrite
-}
-
 // RouteTopic decides a source topic.
 func (f Flow) RouteTopic(name string, live Lists) Route {
 	switch {
-	case strings.HasPrefix(name, ownTopicPrefix) || name == MetaTopic:
+	case isOwnTopic(name):
 		return Route{Rule: "kferry's own topics are never copied"}
 	case f.Policy.IsInternal(name):
 		return Route{Rule: "internal topics are never copied"}
@@ -88,18 +79,26 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 			break
 		}
 	}
-	if fault := f.targetFault(route.Target); fault != "" {
+	if fault := f.targetFault(name, route.Target); fault != "" {
 		cause := fmt.Sprintf("topic %q would be %q on %s, which %s", name, route.Target, f.Target, fault)
-		return Route{Rule: cause, Err: refusal(cause, "exclude it, or give it another name with a kferry.rename rule")}
+		return Route{Target: route.Target, Rule: cause, Err: refusal(cause, "exclude it, or give it another name with a kferry.rename rule")}
 	}
 	return route
 }
 
-func (f Flow) targetFault(name string) string {
-	if strings.HasPrefix(name, ownTopicPrefix) || name == MetaTopic || strings.HasPrefix(name, "__") && len(f.Renames) > 0 {
+func (f Flow) targetFault(name, target string) string {
+	renamed := target != f.Policy.RemoteTopic(f.SourceAlias, name)
+	switch {
+	case isOwnTopic(target) || renamed && (f.Policy.IsInternal(target) || f.Policy.IsHeartbeat(target)):
 		return "is reserved"
+	case renamed && f.bounces(name, target):
+		return "would be copied back and forth under ever new names"
 	}
-	return topicNameFault(name)
+	return topicNameFault(target)
+}
+
+func isOwnTopic(name string) bool {
+	return name == MetaTopic || strings.HasPrefix(name, ownTopicPrefix)
 }
 
 // topicNameFault says why Kafka would refuse a topic name, or is empty.
@@ -160,37 +159,4 @@ func (f Filter) route(key, name string, live Lists) Route {
 func failedRoute(where string, err error) Route {
 	cause := where + ": " + err.Error()
 	return Route{Rule: cause, Err: refusal(cause, "simplify the pattern; nested repeats such as (a+)+ are the usual cause")}
-}
-
-// Collision is a set of source topics of one flow that would share a name on the target.
-type Collision struct {
-	Target  string
-	Sources []string
-}
-
-// Err describes the collision as a *problem.Problem.
-func (c Collision) Err() error {
-	return refusal(fmt.Sprintf("topics %s would all be %q on the target, so none of them is copied", strings.Join(c.Sources, ", "), c.Target),
-		"change the kferry.rename rules, or exclude all but one")
-}
-
-// Collisions finds the names that collide among a source's topics. None of them may be copied.
-func (f Flow) Collisions(names []string, live Lists) []Collision {
-	if len(f.Renames) == 0 && !f.Policy.Identity {
-		return nil
-	}
-	byTarget := map[string][]string{}
-	for _, name := range names {
-		if route := f.RouteTopic(name, live); route.Copied && !slices.Contains(byTarget[route.Target], name) {
-			byTarget[route.Target] = append(byTarget[route.Target], name)
-		}
-	}
-	maps.DeleteFunc(byTarget, func(_ string, sources []string) bool { return len(sources) < 2 })
-	var collisions []Collision
-	for target, sources := range byTarget {
-		slices.Sort(sources)
-		collisions = append(collisions, Collision{Target: target, Sources: sources})
-	}
-	slices.SortFunc(collisions, func(a, b Collision) int { return cmp.Compare(a.Target, b.Target) })
-	return collisions
 }

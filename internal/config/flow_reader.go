@@ -1,0 +1,247 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kferry/kferry/internal/mm2"
+)
+
+// flowReader reads the keys of one ordered pair of clusters.
+type flowReader struct {
+	*reader
+	source, target string
+}
+
+func (r flowReader) flowName() string { return r.source + "->" + r.target }
+
+func (r flowReader) own(name string) string { return r.flowName() + "." + name }
+
+// spellings returns the keys that set name for this flow, the strongest first.
+func (r flowReader) spellings(name string) []string {
+	row, _ := knownKeys().find(name)
+	switch {
+	case row.scope == scopeConsumer:
+		return r.consumer().spellings(name)
+	case row.scope == scopeFlowOnly || r.connect != nil:
+		return []string{r.own(name)}
+	case row.scope == scopeWorker:
+		return []string{r.target + "." + name}
+	case row.scope == scopeStorage:
+		return []string{name, r.target + "." + name}
+	}
+	return []string{r.own(name), name}
+}
+
+func (r flowReader) get(name string) *entry { return r.setting(name, r.spellings(name)...) }
+
+// state follows MirrorMaker 2's two steps. It first gives a worker to each pair with `enabled` or with
+// heartbeats, reading both untrimmed; only a worker then reads `enabled` properly.
+func (r flowReader) state() (hasWorker, enabled bool) {
+	if r.connect != nil {
+		enabled = r.connect[r.flowName()].anyEnabled()
+		return enabled, enabled
+	}
+	isTrue := func(e *entry) bool { return e != nil && strings.EqualFold(e.value, "true") }
+	heartbeats := r.pick(r.own("emit.heartbeats.enabled"), "emit.heartbeats.enabled")
+	hasWorker = isTrue(r.byKey[r.own("enabled")]) || heartbeats == nil || isTrue(heartbeats)
+	e := r.pick(r.own("enabled"), "enabled")
+	switch {
+	case e == nil:
+		return hasWorker, false
+	case hasWorker:
+		return true, r.boolean(e)
+	case e.key == "enabled" && strings.EqualFold(trim(e.value), "true"):
+		r.warn(Suspicious, e, fmt.Sprintf("does not enable %s, because %s is not exactly true; write %s = true", r.flowName(), heartbeats.place(), r.own("enabled")))
+	case !strings.EqualFold(trim(e.value), "false"):
+		r.warn(Suspicious, e, fmt.Sprintf("is %s, which leaves %s off: without heartbeats it must be exactly true, with no trailing space", quote(e.raw), r.flowName()))
+	}
+	return false, false
+}
+
+func (r flowReader) read() Flow {
+	r.effective = nil
+	r.refuseUnsupported()
+	f := Flow{
+		Source:         r.source,
+		Target:         r.target,
+		SourceAlias:    r.alias("source.cluster.alias", r.source),
+		TargetAlias:    r.alias("target.cluster.alias", r.target),
+		AddFlowContext: r.boolean(r.get("add.flow.context")),
+
+		Topics:         Filter{Include: r.include("topics"), Exclude: r.exclude("topics")},
+		Groups:         Filter{Include: r.include("groups"), Exclude: r.exclude("groups")},
+		Policy:         r.policy(),
+		Renames:        r.renameRules(),
+		CopyHeartbeats: r.boolean(r.get("heartbeats.replication.enabled")),
+		Before4:        r.before4,
+
+		ReadCommitted: r.choice(r.get("isolation.level"), "read_committed", "read_uncommitted") == "read_committed",
+		Start:         r.start(),
+		Compression:   r.compression(),
+		SkipRefused:   r.choice(r.get("errors.tolerance"), "none", "all") == "all",
+
+		ReplicationFactor:   r.factor(r.get("replication.factor")),
+		HeartbeatsFactor:    r.factor(r.get("heartbeats.topic.replication.factor")),
+		CheckpointsFactor:   r.factor(r.get("checkpoints.topic.replication.factor")),
+		OffsetStorageFactor: r.factor(r.get("offset.storage.replication.factor")),
+
+		RefreshTopics:    r.job("refresh.topics"),
+		RefreshGroups:    r.job("refresh.groups"),
+		SyncTopicConfigs: r.job("sync.topic.configs"),
+		SyncTopicACLs:    r.job("sync.topic.acls"),
+		EmitHeartbeats:   r.job("emit.heartbeats"),
+		EmitCheckpoints:  r.job("emit.checkpoints"),
+
+		TopicConfigs:      Filter{Include: r.patterns(&entry{value: ".*"}), Exclude: r.exclude("config.properties")},
+		UseSourceDefaults: r.choice(r.get("use.defaults.from"), "target", "source") == "source",
+	}
+	r.readGroupSync(&f)
+	r.readSession(&f)
+	r.readClients(&f)
+	f.MM2 = r.mm2State(f)
+	if r.connect != nil {
+		r.limitToConnectors(&f)
+	}
+	r.warnOfNames(f)
+	f.Settings = r.effective
+	return f
+}
+
+func (r flowReader) refuseUnsupported() {
+	for _, row := range refusedKeys() {
+		keys := append([]string{r.own(row.name)}, r.spellings(row.name)...)
+		if row.scope == scopeClient {
+			r.refuseUnless(row, r.pick(r.consumer().spellings(row.name)...))
+			keys = r.producer().spellings(row.name)
+		}
+		r.refuseUnless(row, r.pick(keys...))
+	}
+}
+
+func (r flowReader) refuseUnless(row key, e *entry) {
+	if e == nil {
+		return
+	}
+	// Connect knows a plugin by its short name too.
+	short := row.fallback[strings.LastIndexByte(row.fallback, '.')+1:]
+	if value := trim(e.value); value != "" && value != row.fallback && value != short {
+		r.refuse(e, "is "+quote(e.raw)+", which kferry cannot run", row.about)
+	}
+}
+
+func (r flowReader) alias(name, listed string) string {
+	if e := r.get(name); e.line > 0 {
+		return trim(e.value)
+	}
+	return listed
+}
+
+func (r flowReader) policy() mm2.Policy {
+	class := r.get("replication.policy.class")
+	if name := trim(class.value); name != defaultPolicy && name != identityPolicy {
+		r.refuse(class, "is "+quote(class.raw)+", which kferry cannot run",
+			"use "+identityPolicy+" to keep names, and kferry.rename rules for any other scheme")
+	}
+	separator := r.get("replication.policy.separator")
+	if strings.ContainsFunc(separator.value, illegalInTopic) {
+		r.warn(Suspicious, separator, "is "+quote(separator.raw)+", so Kafka will refuse every name made with it; trailing spaces and quotes count here")
+	}
+	dotted := r.get("replication.policy.internal.topic.separator.enabled")
+	if r.boolean(dotted) && !strings.EqualFold(dotted.value, "true") {
+		r.warn(Suspicious, dotted, "reads as false, because of the space after it")
+	}
+	return mm2.Policy{
+		Identity:       trim(class.value) == identityPolicy,
+		Separator:      separator.value,
+		DottedInternal: !strings.EqualFold(dotted.value, "true"),
+	}
+}
+
+func (r flowReader) warnOfNames(f Flow) {
+	if f.Policy.Identity && f.SourceAlias == f.TargetAlias {
+		r.warn(Suspicious, &entry{}, f.Name()+" copies no topic: with equal source.cluster.alias and target.cluster.alias, the identity policy takes each for a cycle")
+	}
+	if e := r.peek(r.spellings("source.cluster.alias")...); e != nil && strings.ContainsFunc(f.SourceAlias, illegalInTopic) {
+		r.warn(Suspicious, e, "is "+quote(e.raw)+", so Kafka will refuse every name made with it")
+	}
+}
+
+func (r flowReader) start() Start {
+	latest := r.choice(r.get("auto.offset.reset"), "earliest", "latest") == "latest"
+	e := r.get("kferry.start.timestamp")
+	text := trim(e.value)
+	if text == "" {
+		return Start{Latest: latest}
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if millis, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
+		at, err = time.UnixMilli(millis), nil
+	}
+	// A number of seconds, given by mistake, would fall in 1970.
+	if at = at.UTC(); err != nil || at.Year() < 1980 || at.Year() > 9999 {
+		r.refuseValue(e, "a time with its zone, such as 2030-01-31T08:00:00Z, or milliseconds since 1970")
+	}
+	return Start{Time: at}
+}
+
+func (r flowReader) compression() string {
+	switch codec := r.choice(r.get("kferry.compression.type"), "source", "none", "uncompressed", "gzip", "snappy", "lz4", "zstd"); codec {
+	case "source":
+		return ""
+	case "uncompressed":
+		return "none"
+	default:
+		return codec
+	}
+}
+
+// job reads a job's two keys. As in MirrorMaker 2, a negative interval turns it off.
+func (r flowReader) job(name string) Job {
+	const century = 100 * 365 * 24 * 60 * 60
+	enabled := r.boolean(r.get(name + ".enabled"))
+	seconds := r.number(r.get(name+".interval.seconds"), math.MinInt64, math.MaxInt64)
+	return Job{Enabled: enabled && seconds >= 0, Interval: time.Duration(min(max(seconds, 1), century)) * time.Second}
+}
+
+func (r flowReader) readGroupSync(f *Flow) {
+	f.SyncGroupOffsets = r.job("sync.group.offsets")
+	e := r.peek(r.spellings("sync.group.offsets.enabled")...)
+	f.GroupSyncAsked = e != nil && r.boolean(e)
+	if f.SyncGroupOffsets.Enabled && !f.EmitCheckpoints.Enabled {
+		f.SyncGroupOffsets.Enabled = false
+		r.warn(NoEffect, e, "has no effect on "+f.Name()+", whose checkpoints are off; set emit.checkpoints.enabled = true")
+	}
+}
+
+func (r flowReader) readSession(f *Flow) {
+	millis := func(name string, least int64) time.Duration {
+		return time.Duration(r.number(r.get(name), least, math.MaxInt32)) * time.Millisecond
+	}
+	f.SessionTimeout = millis("session.timeout.ms", 100)
+	// A worker stops sending after half a session without a heartbeat.
+	f.HeartbeatInterval = min(millis("heartbeat.interval.ms", 1), f.SessionTimeout/3)
+}
+
+func (r flowReader) mm2State(f Flow) MM2 {
+	segment := r.get("offset.storage.segment.bytes")
+	state := MM2{
+		Group:                 cmp.Or(trim(r.get("group.id").value), mm2.ConnectGroup(r.source)),
+		Connector:             mm2.SourceConnector,
+		OffsetsTopic:          cmp.Or(r.topicName(r.get("offset.storage.topic")), mm2.OffsetsTopic(r.source)),
+		OffsetsPartitions:     int32(r.count(r.get("offset.storage.partitions"))),
+		ConnectorOffsetsTopic: r.topicName(r.get("offsets.storage.topic")),
+		SegmentBytes:          r.number(segment, 1, math.MaxInt32),
+		SegmentBytesSet:       segment.line > 0,
+		OffsetSyncsOnTarget:   r.choice(r.get("offset-syncs.topic.location"), "source", "target") == "target",
+		OffsetSyncsTopic:      f.Policy.OffsetSyncsTopic(f.TargetAlias),
+	}
+	if state.OffsetSyncsOnTarget {
+		state.OffsetSyncsTopic = f.Policy.OffsetSyncsTopic(f.SourceAlias)
+	}
+	return state
+}

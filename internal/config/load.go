@@ -1,0 +1,190 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+)
+
+const (
+	maxClusters = 1000
+	maxFlows    = 2000
+)
+
+// Load reads a MirrorMaker 2 properties file, or the configurations of the mirror connectors.
+// An error is a *problem.Problem that names the key at fault.
+func Load(path string, opts Options) (*File, error) {
+	data, info, err := readLimited(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	file, err := Parse(path, data, opts)
+	if err != nil {
+		return nil, err
+	}
+	file.Modified = info.ModTime()
+	return file, nil
+}
+
+func unreadable(name string, err error) error {
+	return refusal(fmt.Sprintf("cannot read %s: %v", name, err), "give a MirrorMaker 2 properties file, or Connect JSON for the mirror connectors")
+}
+
+// Parse is Load for text that is already in memory. The name is for messages.
+func Parse(name string, data []byte, opts Options) (*File, error) {
+	r := newReader(name)
+	if err := r.parse(data); err != nil {
+		return nil, unreadable(name, err)
+	}
+	r.resolveProviders(opts)
+	if r.connect == nil {
+		r.readClusters()
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	file := &File{
+		Name:        name,
+		Clusters:    r.clusters,
+		MemoryBytes: r.number(r.setting("kferry.memory.bytes", "kferry.memory.bytes"), 1<<20, math.MaxInt64),
+		AllFlows:    r.readFlows(),
+	}
+	file.Flows = r.flowsInto(file.AllFlows, opts.Clusters)
+	if r.err != nil {
+		return nil, r.err
+	}
+	file.Warnings = r.finishWarnings(file.AllFlows)
+	return file, nil
+}
+
+func (r *reader) parse(data []byte) error {
+	text, err := decodeText(data)
+	if err != nil {
+		return err
+	}
+	if looksLikeJSON(text) {
+		configs, err := parseConnectJSON(text)
+		if err == nil {
+			r.addConnectors(configs)
+		}
+		return err
+	}
+	entries, err := parseProperties(text)
+	if err != nil {
+		return err
+	}
+	if findEntry(entries, "clusters") == nil && findEntry(entries, "connector.class") != nil {
+		r.addConnectors([][]*entry{entries}) // as connect-standalone takes a connector
+	} else {
+		r.add(entries)
+	}
+	return nil
+}
+
+func findEntry(entries []*entry, name string) *entry {
+	for _, e := range slices.Backward(entries) {
+		if e.key == name {
+			return e
+		}
+	}
+	return nil
+}
+
+func (r *reader) readClusters() {
+	const example = "list two or more aliases with commas, as in clusters = A, B"
+	e := r.pick("clusters")
+	if e == nil {
+		r.fail("clusters is not set"+r.nearMiss("clusters"), example)
+		return
+	}
+	aliases := splitList(e.value)
+	if len(aliases) > maxClusters {
+		r.refuse(e, fmt.Sprintf("lists over %d clusters", maxClusters), "split the file")
+		return
+	}
+	for _, alias := range aliases {
+		if alias != "" && !slices.Contains(r.clusters, alias) {
+			r.clusters = append(r.clusters, alias)
+		}
+	}
+	if len(r.clusters) < 2 {
+		r.refuse(e, "is "+quote(e.raw)+", which is fewer than two clusters", example)
+	}
+	for _, alias := range r.clusters {
+		if strings.ContainsFunc(alias, illegalInTopic) {
+			r.refuseValue(e, "aliases made of a-z, A-Z, 0-9, '.', '_' and '-', with commas between them")
+		}
+	}
+}
+
+func (r *reader) readFlows() []Flow {
+	var flows []Flow
+	reached := map[string]bool{} // the clusters that MirrorMaker 2 would start a worker on
+	aliases := slices.Sorted(slices.Values(r.clusters))
+	for _, source := range aliases {
+		for _, target := range aliases {
+			if source == target || r.err != nil {
+				continue
+			}
+			pair := flowReader{r, source, target}
+			hasWorker, enabled := pair.state()
+			reached[target] = reached[target] || hasWorker
+			if enabled {
+				flows = append(flows, pair.read())
+			}
+			if len(flows) > maxFlows {
+				r.fail(fmt.Sprintf("over %d flows are enabled", maxFlows), "split the file")
+			}
+		}
+	}
+	if r.connect == nil {
+		r.requireAddresses(flows, reached)
+	}
+	if len(flows) == 0 && r.err == nil {
+		cause, remedy := "no flow is enabled", "add a line such as "+r.clusters[0]+"->"+r.clusters[1]+".enabled = true"
+		if !slices.ContainsFunc(aliases, func(alias string) bool { return reached[alias] }) {
+			r.fail(cause, remedy+", with nothing after the value")
+		}
+		r.warn(Suspicious, &entry{}, cause+"; "+remedy)
+	}
+	linkReverseFlows(flows)
+	return flows
+}
+
+// requireAddresses refuses, as MirrorMaker 2 does, a listed cluster that no flow uses and that has no brokers.
+func (r *reader) requireAddresses(flows []Flow, reached map[string]bool) {
+	for _, alias := range r.clusters {
+		inUse := slices.ContainsFunc(flows, func(f Flow) bool { return f.Source == alias || f.Target == alias })
+		if name := alias + ".bootstrap.servers"; reached[alias] && !inUse && r.peek(name, "bootstrap.servers") == nil {
+			r.fail(name+" is not set"+r.nearMiss(name), "set it, or take "+alias+" out of clusters")
+		}
+	}
+}
+
+// flowsInto applies --clusters.
+func (r *reader) flowsInto(all []Flow, targets []string) []Flow {
+	targets = strings.Fields(strings.ReplaceAll(strings.Join(targets, " "), ",", " "))
+	if len(targets) == 0 {
+		return slices.Clone(all)
+	}
+	for _, alias := range targets {
+		if !slices.Contains(r.clusters, alias) {
+			r.fail("--clusters names "+quote(alias)+", which is not in clusters", "use some of: "+strings.Join(r.clusters, ", "))
+		}
+	}
+	flows := slices.DeleteFunc(slices.Clone(all), func(f Flow) bool { return !slices.Contains(targets, f.Target) })
+	if len(flows) == 0 {
+		r.fail("no enabled flow has its target in --clusters", "name the target of one of: "+cmp.Or(flowNames(all), "(none is enabled)"))
+	}
+	return flows
+}
+
+func (o Options) lookupEnv(name string) (string, bool) {
+	if o.LookupEnv == nil {
+		return os.LookupEnv(name)
+	}
+	return o.LookupEnv(name)
+}
