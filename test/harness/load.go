@@ -126,12 +126,12 @@ func (tr *Traffic) run(stop <-chan struct{}) error {
 
 func (tr *Traffic) write(records []*kgo.Record, commit bool) error {
 	if !tr.load.Transactional {
-		return flush(tr.client, records)
+		return Flush(tr.client, records)
 	}
 	if err := tr.client.BeginTransaction(); err != nil {
 		return err
 	}
-	if err := flush(tr.client, records); err != nil {
+	if err := Flush(tr.client, records); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)

@@ -153,11 +153,11 @@ func (c *Cluster) ProduceBatches(t T, codec kgo.CompressionCodec, records ...*kg
 	t.Helper()
 	client := c.NewClient(t, kgo.ProducerBatchCompression(codec), kgo.ManualFlushing(), kgo.MaxBufferedRecords(len(records)+1))
 	defer client.Close()
-	Check(t, flush(client, records))
+	Check(t, Flush(client, records))
 }
 
-// flush produces records together and waits for all of them.
-func flush(client *kgo.Client, records []*kgo.Record) error {
+// Flush produces records and waits for all of them. With kgo.ManualFlushing those of a partition share a batch.
+func Flush(client *kgo.Client, records []*kgo.Record) error {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	results := make(chan error, len(records))

@@ -21,7 +21,7 @@ func (c *Cluster) Begin(t T, records ...*kgo.Record) *Transaction {
 // Produce writes more records in the transaction.
 func (tx *Transaction) Produce(t T, records ...*kgo.Record) {
 	t.Helper()
-	Check(t, flush(tx.client, records))
+	Check(t, Flush(tx.client, records))
 }
 
 // Commit commits the transaction. Its markers follow a moment later: see WaitStable.

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kferry/kferry/test/harness"
+)
+
+// catchUp is a workload in which each copier copies a backlog into a fresh topic.
+type catchUp struct {
+	name           string
+	shape          shape
+	source, target string // the listeners to use, if not the plain ones
+	speed, cpu     goal
+}
+
+type catchUpFigures struct {
+	perSecond      float64
+	cpu, brokerCPU float64 // seconds for a million records
+	memory         float64
+}
+
+func (c catchUp) run(t harness.T, r *rig) []row {
+	b := r.fill(t, c.shape)
+	ours, theirs := both(t, r, func(t harness.T, who copier) catchUpFigures {
+		if who == mm2 {
+			return c.copy(t, r, b, mm2)
+		}
+		c.copy(t, r, b, kferry) // warms the brokers
+		runs := make([]catchUpFigures, r.repeat)
+		for i := range runs {
+			runs[i] = c.copy(t, r, b, kferry)
+		}
+		slices.SortFunc(runs, func(a, b catchUpFigures) int { return cmp.Compare(a.perSecond, b.perSecond) })
+		return runs[(len(runs)-1)/2]
+	})
+	var memory goal
+	if c.speed != (goal{}) {
+		memory = goal{4, 10}
+	}
+	return []row{
+		{measure: "records/s", kferry: ours.perSecond, mm2: theirs.perSecond, goal: c.speed, moreIsBetter: true},
+		{measure: "CPU s per million", kferry: ours.cpu, mm2: theirs.cpu, goal: c.cpu},
+		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: memory},
+		{measure: "brokers' CPU s per million", kferry: ours.brokerCPU, mm2: theirs.brokerCPU},
+	}
+}
+
+// copy times the last three quarters of one copy, which leaves out start-up and most of the JIT's work.
+func (c catchUp) copy(t harness.T, r *rig, b *backlog, who copier) catchUpFigures {
+	f := r.flow(b.topic)
+	remote := f.Remote(b.topic)
+	r.target.CreateTopic(t, remote, partitions)
+	settings := slices.Concat(r.reach(f.SourceAlias, f.Source, c.source), r.reach(f.TargetAlias, f.Target, c.target))
+	if who == mm2 {
+		settings = append(settings, tunedMM2(f, b.shape)...)
+	}
+	process := r.start(t, who, c.name, f, settings...)
+
+	w := watch{rig: r, copier: process, topic: remote, perPartition: b.perPartition}
+	total := b.perPartition * partitions
+	from := w.reach(t, total/4)
+	if from.records == total {
+		t.Fatalf("%s was copied between two looks at it; raise -records", c.name)
+	}
+	to := w.reach(t, total)
+
+	millions := float64(to.records-from.records) / 1e6
+	figures := catchUpFigures{
+		perSecond: 1e6 * millions / to.at.Sub(from.at).Seconds(),
+		cpu:       (to.cpu - from.cpu).Seconds() / millions,
+		brokerCPU: (to.brokerCPU - from.brokerCPU).Seconds() / millions,
+		memory:    peakMemory(t, process),
+	}
+	finish(t, who, process)
+	if size := r.target.Size(t, remote); size != total && who == kferry {
+		t.Fatalf("%s: the copy has %d records, and the source %d", c.name, size, total)
+	}
+	deleteTopic(t, r.target, remote)
+	t.Logf("  %s: %s records/s, %s CPU s per million, %.0f MiB", who, number(figures.perSecond), number(figures.cpu), figures.memory)
+	return figures
+}
+
+// tunedMM2 returns the fastest settings known for MirrorMaker 2.
+func tunedMM2(f *harness.Flow, s shape) []string {
+	consumer, producer := f.SourceAlias+".consumer.", f.TargetAlias+".producer."
+	settings := []string{
+		"tasks.max=2",
+		"offset.lag.max=10000",
+		consumer + "max.poll.records=10000",
+		consumer + "max.partition.fetch.bytes=2097152",
+		consumer + "receive.buffer.bytes=-1",
+		producer + "send.buffer.bytes=-1",
+		producer + "compression.type=" + s.codec,
+		producer + "batch.size=262144",
+		producer + "linger.ms=20",
+		producer + "buffer.memory=134217728",
+		producer + "max.request.size=8388608",
+		producer + "enable.idempotence=true",
+		producer + "max.in.flight.requests.per.connection=5",
+	}
+	if s.transactional { // so that both copy the same records
+		settings = append(settings, consumer+"isolation.level=read_committed")
+	}
+	return settings
+}

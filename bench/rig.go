@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kferry/kferry/test/harness"
+)
+
+const (
+	partitions = 12
+	roundTrip  = 50 * time.Millisecond // of the relayed listeners
+	secure     = "SSL"                 // the listener with TLS
+)
+
+// rig is the pair of one-broker clusters that all workloads use.
+type rig struct {
+	options
+	source, target *harness.Cluster
+	certificate    string   // PEM file that clients of the secure listeners trust
+	backlog        *backlog // the latest, which the next workload may use again
+}
+
+func newRig(t harness.T, o options) *rig {
+	harness.Binary(t)
+	keystore, certificate := selfSigned(t)
+	cluster := harness.Options{
+		JVM:       harness.JVM{FullSpeed: true},
+		Relay:     true,
+		Listeners: map[string]string{secure: "SSL"},
+		Settings: []string{
+			"ssl.keystore.type=PEM", "ssl.keystore.location=" + keystore,
+			"log.cleaner.backoff.ms=500",
+			"log.segment.delete.delay.ms=0", // or old copies would go to disk during later runs
+		},
+	}
+	clusters := harness.StartAll(t, cluster, cluster)
+	for _, c := range clusters {
+		c.Brokers[0].Relay.Delay(roundTrip)
+	}
+	return &rig{options: o, source: clusters[0], target: clusters[1], certificate: certificate}
+}
+
+// flow returns a new flow for the topics with a prefix. It shares no state with an earlier one.
+func (r *rig) flow(prefix string) *harness.Flow {
+	f := harness.NewFlow(r.source, r.target)
+	f.Prefix = prefix
+	return f
+}
+
+// reach returns the settings that lead a copier to a cluster by a listener, the plain one if it is "".
+func (r *rig) reach(alias string, c *harness.Cluster, listener string) []string {
+	if listener == "" {
+		return []string{alias + ".bootstrap.servers=" + c.Bootstrap()}
+	}
+	settings := []string{alias + ".bootstrap.servers=" + c.Via(listener)}
+	if listener == secure {
+		settings = append(settings, alias+".security.protocol=SSL", alias+".ssl.truststore.type=PEM", alias+".ssl.truststore.location="+r.certificate)
+	}
+	return settings
+}
+
+func (r *rig) brokerCPU(t harness.T) time.Duration {
+	return cpuTime(t, r.source.Brokers[0].Process) + cpuTime(t, r.target.Brokers[0].Process)
+}
+
+// copier is one of the two programs under test.
+type copier string
+
+const (
+	kferry copier = "kferry"
+	mm2    copier = "MM2"
+)
+
+// start starts a copier on a flow, by the plain listeners unless settings say otherwise.
+func (r *rig) start(t harness.T, who copier, workload string, f *harness.Flow, settings ...string) *harness.Process {
+	settings = slices.Concat(r.reach(f.SourceAlias, f.Source, ""), r.reach(f.TargetAlias, f.Target, ""), settings)
+	if who == mm2 {
+		return harness.JVM{FullSpeed: true}.Start(t, "mm2", f.File(t, settings...))
+	}
+	var args []string
+	if r.profiles != "" {
+		args = []string{"--cpu-profile", filepath.Join(r.profiles, workload+".pprof")}
+	}
+	return harness.StartWorker(t, f.File(t, append(settings, r.settings...)...), args...).Process
+}
+
+// finish ends a copier. Only kferry is asked politely, as it may have a profile to write.
+func finish(t harness.T, who copier, p *harness.Process) {
+	if who == kferry {
+		p.Terminate(t).OK(t)
+	}
+	p.Kill()
+}
+
+// both measures kferry and then, on brokers that are warmer still, MirrorMaker 2. It returns zero
+// figures for a copier that is left out.
+func both[Figures any](t harness.T, r *rig, measure func(harness.T, copier) Figures) (ours, theirs Figures) {
+	harness.Check(t, harness.Scoped(func(t harness.T) { ours = measure(t, kferry) }))
+	if !r.kferryOnly {
+		harness.Check(t, harness.Scoped(func(t harness.T) { theirs = measure(t, mm2) }))
+	}
+	return ours, theirs
+}
+
+func deleteTopic(t harness.T, c *harness.Cluster, topic string) {
+	_, err := c.Admin.DeleteTopic(context.Background(), topic)
+	harness.Check(t, err)
+}
