@@ -136,3 +136,7 @@ func writeLZ4(compressor lz4Compressor, descriptor lz4Descriptor, dst, src []byt
 	}
 	return append(dst, 0, 0, 0, 0)
 }
+
+func writeLZ4Hard(src []byte) []byte {
+	return writeLZ4(&lz4.CompressorHC{Level: lz4.Level5}, lz4LargeBlocks, nil, src)
+}

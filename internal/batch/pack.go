@@ -55,7 +55,7 @@ func (p *Packer) Pack(dst []byte, parts []Part, limits Limits, stamp Stamp) (Pac
 			continue
 		}
 		if len(payload) > room {
-			payload = p.squeeze(&d, payload, limits.Codec, room)
+			payload = squeeze(&d, payload, limits.Codec, room)
 		}
 		if len(payload) > room {
 			p.splitting.address = nil // the lane is blocked, and may be for long
@@ -151,11 +151,10 @@ func (d *draft) addPart(records *cursor, part *Part, mostRecords int) bool {
 		}
 		timestampDelta, offsetDelta := records.timestamp-d.baseTimestamp, int64(d.Records)
 		length := recordLength(timestampDelta, offsetDelta, records.content)
-		size := varintBytes(int64(length)) + length
-		if d.Records > 0 && (d.Records == mostRecords || len(d.raw)+size > d.most) {
+		if d.Records > 0 && (d.Records == mostRecords || len(d.raw)+varintBytes(length)+int(length) > d.most) {
 			return false
 		}
-		d.raw = appendRecord(grow(d.raw, size), timestampDelta, offsetDelta, records.content)
+		d.raw = appendRecord(d.raw, timestampDelta, offsetDelta, records.content)
 		d.maxTimestamp = max(d.maxTimestamp, records.timestamp)
 		d.Records++
 		d.Next = records.offset + 1
@@ -165,7 +164,7 @@ func (d *draft) addPart(records *cursor, part *Part, mostRecords int) bool {
 
 // squeeze returns the smallest payload to be had for a draft of one record, whose producer may have
 // compressed it better than a Packer does by default.
-func (p *Packer) squeeze(d *draft, payload []byte, codec Codec, room int) []byte {
+func squeeze(d *draft, payload []byte, codec Codec, room int) []byte {
 	original := d.source[HeaderBytes:]
 	alone := d.source.Count() == 1 && d.source.BaseOffset() == d.First && d.source.Codec() == codec
 	if alone && len(original) < len(payload) {
@@ -173,12 +172,16 @@ func (p *Packer) squeeze(d *draft, payload []byte, codec Codec, room int) []byte
 		payload, d.baseTimestamp = original, d.maxTimestamp-d.sourceDelta
 	}
 	// A blocked lane tries again and again, so spare it the effort where there is no hope.
-	hopeless := len(original) > room && len(payload) > room+room/2
-	if codec == None || len(payload) <= room || hopeless {
+	if len(original) > room && len(payload) > room+room/2 {
 		return payload
 	}
-	if hard := compressHard(codec, nil, d.raw); len(hard) < len(payload) {
-		payload, d.baseTimestamp = hard, d.maxTimestamp
+	for _, compress := range harderWays(codec) {
+		if len(payload) <= room {
+			break
+		}
+		if smaller := compress(d.raw); len(smaller) < len(payload) {
+			payload, d.baseTimestamp = smaller, d.maxTimestamp
+		}
 	}
 	return payload
 }

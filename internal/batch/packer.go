@@ -25,7 +25,7 @@ type identity struct {
 
 func (b Batch) identity() identity { return identity{&b[0], [HeaderBytes]byte(b)} }
 
-// open checks b and sets records before its first record.
+// open checks b and sets records, which has met no error, before its first record.
 func (p *Packer) open(b Batch, records *cursor) error {
 	raw := p.opened
 	if p.splitting.address == nil || len(b) < HeaderBytes || p.splitting != b.identity() {
@@ -41,7 +41,7 @@ func (p *Packer) open(b Batch, records *cursor) error {
 			}
 		}
 	}
-	*records = cursor{batch: b, raw: raw, left: b.Count(), offset: b.BaseOffset() - 1}
+	records.batch, records.raw, records.left, records.offset = b, raw, b.Count(), b.BaseOffset()-1
 	return nil
 }
 

@@ -46,11 +46,21 @@ func (r *reader) int64() int64 {
 }
 
 func (r *reader) varint() int64 {
-	value, n := binary.Varint(r.data)
-	if n <= 0 {
-		r.fail()
-		return 0
-	}
-	r.data = r.data[n:]
+	value, n := varintAt(r.data, 0)
+	r.take(n)
 	return value
+}
+
+// varintAt reads the varint at data[at:] and says where it ends, which is past len(data) if it is bad.
+func varintAt(data []byte, at int) (value int64, end int) {
+	var zigzag uint64
+	for shift := 0; at < len(data) && shift < 64; shift += 7 {
+		b := data[at]
+		at++
+		zigzag |= uint64(b&0x7f) << shift
+		if b < 0x80 {
+			return int64(zigzag>>1) ^ -int64(zigzag&1), at
+		}
+	}
+	return 0, len(data) + 1
 }

@@ -93,11 +93,10 @@ func (c *cursor) next() bool {
 		return false
 	}
 	const leastContent = 3 // the lengths of key and value, and the number of headers
-	all := reader{data: c.raw}
-	in := reader{data: all.nullable(all.varint())}
-	in.take(1) // attributes, of which none is defined
-	timestampDelta, offsetDelta := in.varint(), in.varint()
-	if len(in.data) < leastContent {
+	length, start := varintAt(c.raw, 0)
+	timestampDelta, at := varintAt(c.raw, start+1) // past the attributes, of which none is defined
+	offsetDelta, at := varintAt(c.raw, at)
+	if length > int64(len(c.raw)-start) || length < int64(at-start+leastContent) || at > len(c.raw) {
 		c.err = b.corrupt("record %d of its %d is cut off", b.Count()-c.left+1, b.Count())
 		return false
 	}
@@ -105,7 +104,8 @@ func (c *cursor) next() bool {
 		c.err = b.corrupt("the offset of record %d of its %d is out of order", b.Count()-c.left+1, b.Count())
 		return false
 	}
-	c.raw, c.content = all.data, in.data
+	end := start + int(length)
+	c.raw, c.content = c.raw[end:], c.raw[at:end]
 	c.left--
 	c.offset = b.BaseOffset() + offsetDelta
 	// A delete horizon takes the place of the base timestamp, and the deltas count from it all the same.
@@ -117,14 +117,25 @@ func (c *cursor) next() bool {
 }
 
 // recordLength is the value of a record's length field.
-func recordLength(timestampDelta, offsetDelta int64, content []byte) int {
-	return 1 + varintBytes(timestampDelta) + varintBytes(offsetDelta) + len(content)
+func recordLength(timestampDelta, offsetDelta int64, content []byte) int64 {
+	return int64(1 + varintBytes(timestampDelta) + varintBytes(offsetDelta) + len(content))
 }
 
 func appendRecord(dst []byte, timestampDelta, offsetDelta int64, content []byte) []byte {
-	dst = binary.AppendVarint(dst, int64(recordLength(timestampDelta, offsetDelta, content)))
+	length := recordLength(timestampDelta, offsetDelta, content)
+	dst = binary.AppendVarint(grow(dst, varintBytes(length)+int(length)), length)
 	dst = binary.AppendVarint(append(dst, 0), timestampDelta)
 	return append(binary.AppendVarint(dst, offsetDelta), content...)
 }
 
-func varintBytes(v int64) int { return (bits.Len64(uint64(v<<1^v>>63)|1) + 6) / 7 }
+// varintBytes branches on the usual sizes. Counting bits is as short, but makes each record wait for it.
+func varintBytes(v int64) int {
+	zigzag := uint64(v<<1 ^ v>>63)
+	if zigzag < 1<<7 {
+		return 1
+	}
+	if zigzag < 1<<14 {
+		return 2
+	}
+	return (bits.Len64(zigzag) + 6) / 7
+}

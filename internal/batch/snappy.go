@@ -70,6 +70,4 @@ func writeSnappy(dst, src []byte) []byte {
 }
 
 // writeSnappyHard writes one bare block, which saves the framing and finds matches further apart.
-func writeSnappyHard(dst, src []byte) []byte {
-	return append(dst, s2.EncodeSnappyBest(nil, src)...)
-}
+func writeSnappyHard(src []byte) []byte { return s2.EncodeSnappyBest(nil, src) }
