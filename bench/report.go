@@ -17,6 +17,7 @@ type row struct {
 	kferry, mm2  float64
 	moreIsBetter bool
 	goal         goal
+	limit        float64 // what kferry may not exceed, in a measure of kferry alone
 }
 
 // ratio says how many times better kferry did.
@@ -29,21 +30,25 @@ func (r row) ratio() float64 {
 
 func (r row) cells() []string {
 	if r.mm2 == 0 {
-		return []string{r.measure, number(r.kferry), "", "", "", ""}
+		return []string{r.measure, number(r.kferry), "", "", verdict(r.limit, "", r.kferry <= r.limit, missed), ""}
 	}
 	// Rounding down keeps a ratio that misses its goal from looking like one that meets it.
 	shown := fmt.Sprintf("%.1fx", math.Floor(r.ratio()*10)/10)
-	return []string{r.measure, number(r.kferry), number(r.mm2), shown, r.verdict(r.goal.must, "**missed**"), r.verdict(r.goal.aim, "not met")}
+	must := verdict(r.goal.must, "x", r.ratio() >= r.goal.must, missed)
+	aim := verdict(r.goal.aim, "x", r.ratio() >= r.goal.aim, "not met")
+	return []string{r.measure, number(r.kferry), number(r.mm2), shown, must, aim}
 }
 
-func (r row) verdict(factor float64, failure string) string {
+const missed = "**missed**"
+
+func verdict(goal float64, unit string, met bool, otherwise string) string {
 	switch {
-	case factor == 0:
+	case goal == 0:
 		return ""
-	case r.ratio() < factor:
-		return fmt.Sprintf("%gx %s", factor, failure)
+	case met:
+		return fmt.Sprintf("%g%s met", goal, unit)
 	default:
-		return fmt.Sprintf("%gx met", factor)
+		return fmt.Sprintf("%g%s %s", goal, unit, otherwise)
 	}
 }
 

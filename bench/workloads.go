@@ -25,5 +25,5 @@ func workloads() []workload {
 	} {
 		all = append(all, workload{c.name, c.run})
 	}
-	return append(all, workload{"caught-up", caughtUp}, workload{"wide", wide})
+	return append(all, workload{"caught-up", caughtUp}, workload{"stalls", stalls}, workload{"wide", wide})
 }
