@@ -1,0 +1,231 @@
+package lane
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/journal"
+)
+
+// Copier is one turn of a lane: fetches go in by Offer, batches come out of Next, and their outcomes
+// come back, in order, by Acked and Failed. It is not safe for concurrent use.
+type Copier struct {
+	settings    Settings
+	lesson      Lesson
+	leaderEpoch int32
+
+	chain    journal.Chain
+	acked    journal.Point
+	recorded journal.Point // the last point handed out for the journal
+	onRecord bool          // the chain has such a point
+	proven   bool          // the target's leader has acknowledged a batch in this turn
+
+	queue       []Span // fetched and unsent from head on
+	head        int
+	queuedBytes int
+	fetchOffset int64
+	private     bool        // the last span fetched was
+	corruption  *Corruption // what follows the queue
+
+	flights   []flight     // sent and unanswered, oldest first
+	announced *flight      // a private chain's batch, until it is acknowledged
+	parts     []batch.Part // scratch
+	resending bool         // it has failed once
+	errandOut bool
+
+	closed bool  // no more is fetched; the turn ends with the queue
+	ended  bool  // no more is sent
+	err    error // why, if something went wrong
+}
+
+// flight is a batch on its way.
+type flight struct {
+	first     int64 // source offset
+	records   int
+	bytes     int
+	sequence  int64 // after it
+	source    int64 // after it
+	timestamp int64
+	alone     bool
+	batch     batch.Batch // kept in a private chain only, to be sent again
+}
+
+func newCopier(settings Settings, lesson Lesson, leaderEpoch int32, sourceEnd int64) *Copier {
+	lesson = lesson.carriedTo(settings.Lane, leaderEpoch)
+	return &Copier{settings: settings, lesson: lesson, leaderEpoch: leaderEpoch, acked: journal.Point{SourceEnd: sourceEnd}}
+}
+
+// adopt moves on to a chain at a point. Nothing is in flight.
+func (c *Copier) adopt(chain journal.Chain, at journal.Point, recorded []journal.Point) {
+	at.SourceEnd = c.acked.SourceEnd
+	c.chain, c.acked, c.proven = chain, at, false
+	c.fetchOffset = max(c.fetchOffset, at.Source)
+	if c.onRecord = len(recorded) > 0; c.onRecord {
+		c.recorded = recorded[len(recorded)-1]
+	}
+}
+
+// FetchOffset returns the next source offset to fetch, and whether the turn wants any.
+func (c *Copier) FetchOffset() (int64, bool) {
+	return c.fetchOffset, !c.closed && !c.ended && c.corruption == nil && !c.Resending()
+}
+
+// Offer queues what a fetch brought. The Copier keeps fetch.Data, and changes it, until Unsent has
+// passed the new FetchOffset. A fetch for another offset than FetchOffset is ignored.
+func (c *Copier) Offer(fetch Fetch, packer *batch.Packer) {
+	if offset, wanted := c.FetchOffset(); !wanted || fetch.Offset != offset {
+		return
+	}
+	c.acked.SourceEnd = fetch.End
+	if c.head > len(c.queue)/2 {
+		c.queue, c.head = slices.Delete(c.queue, 0, c.head), 0
+	}
+	known := len(c.queue)
+	c.queue, c.corruption = Sift(c.queue, fetch, c.settings.Filter, packer)
+	fresh := c.queue[known:]
+
+	// Fetching the tail again is cheaper than a private chain for want of its markers.
+	if undecided := markOpenEnded(fresh, c.settings.Filter, c.leaderEpoch); undecided < len(fresh) && undecided > len(fresh)/2 {
+		clear(fresh[undecided:])
+		c.queue, fresh, c.corruption = c.queue[:known+undecided], fresh[:undecided], nil
+	}
+	if len(fresh) == 0 {
+		return
+	}
+	if !slices.ContainsFunc(fresh, func(s Span) bool { return s.Hole }) {
+		c.private = false
+	}
+	for i := range fresh {
+		c.private = c.private || fresh[i].Hole
+		fresh[i].private = c.private
+		c.queuedBytes += len(fresh[i].Batch)
+	}
+	c.fetchOffset = fresh[len(fresh)-1].To
+}
+
+// QueuedBytes is the size of the batches that wait to be sent.
+func (c *Copier) QueuedBytes() int { return c.queuedBytes }
+
+// Unsent returns the first source offset that the queue still needs.
+func (c *Copier) Unsent() int64 {
+	if c.head < len(c.queue) {
+		return c.queue[c.head].From
+	}
+	return c.fetchOffset
+}
+
+// InFlight counts the batches whose outcome has not come back.
+func (c *Copier) InFlight() int { return len(c.flights) }
+
+// Delivery is a batch that the target has acknowledged.
+type Delivery struct {
+	Records, Bytes int
+	Timestamp      int64 // the batch's highest
+}
+
+// Acked takes the acknowledgement of the oldest batch in flight.
+func (c *Copier) Acked(baseOffset int64) Delivery {
+	if c.err == nil && baseOffset < c.acked.Target {
+		c.Failed(Unknown, errTargetRewound)
+		return Delivery{}
+	}
+	f := c.land()
+	if c.err != nil {
+		return Delivery{} // an earlier batch failed, so this one proves nothing
+	}
+	c.acked.Position = journal.Position{Sequence: f.sequence, Source: f.source, Target: baseOffset + int64(f.records)}
+	c.acked.Timestamp, c.proven, c.announced, c.resending = f.timestamp, true, nil, false
+	c.passDropped()
+	return Delivery{f.records, f.bytes, f.timestamp}
+}
+
+func (c *Copier) land() flight {
+	f := c.flights[0]
+	c.flights = slices.Delete(c.flights, 0, 1)
+	return f
+}
+
+// Close says that the source has nothing more for this turn. What is queued is still sent: if the
+// source is gone for good, those records are saved.
+func (c *Copier) Close() { c.closed = true }
+
+// Stop ends the turn. Batches in flight still count when they are acknowledged.
+func (c *Copier) Stop() {
+	c.ended = true
+	c.dropQueue()
+}
+
+// abort ends the turn with a reason. The first reason stands.
+func (c *Copier) abort(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+	c.Stop()
+}
+
+func (c *Copier) dropQueue() {
+	c.queue, c.head, c.queuedBytes, c.corruption = nil, 0, 0, nil
+}
+
+// Over reports whether the turn has ended and nothing is outstanding, and what went wrong, if anything.
+func (c *Copier) Over() (bool, error) {
+	drained := c.closed && c.head == len(c.queue) && c.corruption == nil && c.announced == nil
+	return (c.ended || drained) && len(c.flights) == 0 && !c.errandOut, c.err
+}
+
+// Lesson returns what the next turn should know.
+func (c *Copier) Lesson() Lesson { return c.lesson }
+
+// Progress returns the point that the target has acknowledged.
+func (c *Copier) Progress() journal.Point { return c.acked }
+
+// Waiting returns the highest timestamp in the oldest batch that is fetched and not acknowledged.
+func (c *Copier) Waiting() (timestamp int64, ok bool) {
+	switch {
+	case len(c.flights) > 0:
+		return c.flights[0].timestamp, true
+	case c.announced != nil:
+		return c.announced.timestamp, true
+	}
+	for _, span := range c.queue[c.head:] {
+		if span.Keep {
+			return span.Batch.MaxTimestamp(), true
+		}
+	}
+	return 0, false
+}
+
+// CaughtUp reports whether all that the source had at the last fetch has been acknowledged.
+func (c *Copier) CaughtUp() bool {
+	return c.acked.Source >= c.acked.SourceEnd && c.acked.Source == c.fetchOffset
+}
+
+// SawTargetEnd spares the next resume a scan of what other writers have put before end. The caller
+// read end, and then heard from the source again: if the lane is caught up even so, nobody can have
+// sent more of it by then.
+func (c *Copier) SawTargetEnd(end int64) {
+	if c.CaughtUp() && c.err == nil && !c.errandOut {
+		c.acked.Scanned = max(c.acked.Scanned, end)
+	}
+}
+
+// Checkpoint returns the record of the lane's progress, if there is any since the last call.
+func (c *Copier) Checkpoint(now time.Time, leased bool) (journal.Checkpoint, bool) {
+	point := c.acked
+	if point.Scanned <= point.Target {
+		point.Scanned = 0
+	}
+	moved := !c.onRecord || point.Position != c.recorded.Position || point.Scanned > c.recorded.Scanned || point.SourceEnd != c.recorded.SourceEnd
+	// A chain's first point makes resume prefer it to older ones. Without the lease or a batch, the
+	// lane's owner may have gone on with one of those.
+	if !moved || !c.onRecord && point.Sequence == 0 && !leased {
+		return journal.Checkpoint{}, false
+	}
+	point.Written = now.UnixMilli()
+	c.recorded, c.onRecord = point, true
+	return journal.Checkpoint{Chain: c.chain.ChainID, Point: point}, true
+}
+
+// Unrecorded says that the last Checkpoint may not have reached the journal.
+func (c *Copier) Unrecorded() { c.recorded = journal.Point{SourceEnd: -1} }

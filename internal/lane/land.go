@@ -1,0 +1,206 @@
+package lane
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/journal"
+)
+
+// Landing is how far a lane has come, as the journal and the target tell it without the source.
+type Landing struct {
+	Claim journal.Claim // the highest chain with a point or a batch
+	From  journal.Point // its highest point that the target bears out
+
+	Sequence  int64 // the end of the chain's unbroken run of sequences on the target
+	Target    int64 // the offset after that run
+	Timestamp int64 // the highest in the run's last batch
+
+	Log   Bounds               // the target's
+	Void  []journal.Checkpoint // points that the target's log no longer bears out
+	Blind bool                 // batches past From may have landed unseen
+}
+
+// Land scans the target from a lane's newest point. The history must have a chain.
+func Land(ctx context.Context, target Target, history journal.History) (Landing, error) {
+	log, err := target.Settle(ctx)
+	if err != nil {
+		return Landing{}, err
+	}
+	scan := targetScan{target: target, log: log}
+	base, from, err := scan.anchor(ctx, history)
+	if err != nil {
+		return Landing{}, err
+	}
+
+	scan.runs = []Landing{startRun(history.Chains[base], from)}
+	for _, later := range history.Chains[base+1:] {
+		scan.runs = append(scan.runs, startRun(later, later.Beginning()))
+	}
+	offset := from.Target
+	if from.Scanned <= log.End {
+		offset = max(offset, from.Scanned)
+	}
+	blind := false
+	if offset < log.End {
+		err = scan.follow(ctx, max(offset, log.Start))
+		blind = errors.Is(err, ErrUnreadable) || history.Chains[base].Producer < 0
+		if err != nil && !blind {
+			return Landing{}, err
+		}
+	}
+	landing := scan.runs[scan.highest]
+	landing.Log, landing.Void, landing.Blind = log, scan.void, blind
+	return landing, nil
+}
+
+func startRun(claim journal.Claim, from journal.Point) Landing {
+	return Landing{Claim: claim, From: from, Sequence: from.Sequence, Target: from.Target, Timestamp: from.Timestamp}
+}
+
+type targetScan struct {
+	target Target
+	log    Bounds
+	packer batch.Packer
+
+	void    []journal.Checkpoint
+	runs    []Landing // of the anchor's chain and each later one
+	highest int       // the last run with a batch
+}
+
+// anchor finds the highest point that holds. It is the newest, unless the target's log was truncated.
+func (s *targetScan) anchor(ctx context.Context, history journal.History) (chain int, from journal.Point, err error) {
+	for chain = history.Current(); chain >= 0; chain-- {
+		claim := history.Chains[chain]
+		points := append([]journal.Point{claim.Beginning()}, claim.Points...)
+		for i, point := range slices.Backward(points) {
+			if i == 0 && len(points) == 1 && chain > 0 {
+				break // a bare claim may be a stale worker's
+			}
+			if holds, err := s.holds(ctx, claim.Chain, point.Position); err != nil {
+				return 0, from, err
+			} else if holds && i+1 < len(points) {
+				from, err = s.highestBetween(ctx, claim.Chain, point, points[i+1])
+				return chain, from, err
+			} else if holds {
+				return chain, point, nil
+			}
+			if i > 0 {
+				s.void = append(s.void, journal.Checkpoint{Chain: claim.ChainID, Point: point})
+			}
+		}
+	}
+	from = history.Chains[0].Beginning()
+	from.Target = s.log.End
+	return 0, from, nil
+}
+
+// holds reports whether the target bears out a position: the log reaches it, and no other batch sits
+// just before it. A batch that retention or compaction removed was there.
+func (s *targetScan) holds(ctx context.Context, chain journal.Chain, at journal.Position) (bool, error) {
+	if at.Target >= s.log.End || at.Target <= s.log.Start || at.Sequence == 0 || chain.Producer < 0 {
+		return at.Target <= s.log.End, nil
+	}
+	last := at.Target - 1
+	fetch, err := s.target.Read(ctx, last)
+	if errors.Is(err, ErrUnreadable) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	holds := true
+	err = fetch.Each(&s.packer, func(b batch.Batch) bool {
+		holds = b.BaseOffset() > last || wrote(chain, b) && sequencesAhead(at.Sequence-1, b.BaseSequence()) == last-b.BaseOffset()
+		return false
+	})
+	return holds, err
+}
+
+// highestBetween recovers what thinning left out between a point that holds and one that does not, so
+// that a truncated target is not filled again from the start of the chain.
+func (s *targetScan) highestBetween(ctx context.Context, chain journal.Chain, good, bad journal.Point) (journal.Point, error) {
+	good.Scanned = 0
+	if !good.Agrees(bad.Position) {
+		return good, nil
+	}
+	low, high := int64(0), min(bad.Target-1, s.log.End)-good.Target
+	for low < high {
+		middle := (low + high + 1) / 2
+		holds, err := s.holds(ctx, chain, good.Plus(middle))
+		if err != nil {
+			return good, err
+		}
+		if holds {
+			low = middle
+		} else {
+			high = middle - 1
+		}
+	}
+	return journal.Point{Position: good.Plus(low)}, nil
+}
+
+// follow reads batch headers up to the log's end, or until the runs have caught up with what the
+// leader remembers. That spares a scan of all that other writers have added since the point.
+func (s *targetScan) follow(ctx context.Context, offset int64) error {
+	producers, err := s.target.Producers(ctx)
+	if err != nil {
+		return err
+	}
+	for offset < s.log.End && !s.caughtUpWith(producers) {
+		fetch, err := s.target.Read(ctx, offset)
+		if err != nil {
+			return err
+		}
+		next := offset
+		if err := fetch.Each(&s.packer, func(b batch.Batch) bool {
+			s.count(b)
+			next = max(next, b.LastOffset()+1)
+			return true
+		}); err != nil {
+			return err
+		}
+		if next == offset {
+			if fetch.End < s.log.End {
+				return errWatermarkBehind
+			}
+			break
+		}
+		offset = next
+	}
+	return nil
+}
+
+func (s *targetScan) count(b batch.Batch) {
+	for i := range s.runs {
+		run := &s.runs[i]
+		if !wrote(run.Claim.Chain, b) {
+			continue
+		}
+		s.highest = max(s.highest, i)
+		// A thinned batch keeps its last offset, so offsets count sequences where records do not.
+		if known, size := sequencesAhead(run.Sequence, b.BaseSequence()), b.LastOffset()-b.BaseOffset()+1; known < size {
+			run.Sequence += size - known
+			run.Target, run.Timestamp = b.LastOffset()+1, b.MaxTimestamp()
+		}
+	}
+}
+
+func (s *targetScan) caughtUpWith(producers []ProducerState) bool {
+	run, newest := s.runs[s.highest], s.runs[len(s.runs)-1]
+	return run.Claim.Producer == newest.Claim.Producer && slices.ContainsFunc(producers, func(p ProducerState) bool {
+		return p.ID == run.Claim.Producer &&
+			(p.Epoch == run.Claim.Epoch && sequencesAhead(run.Sequence, p.LastSequence) == 1 || p.Epoch < run.Claim.Epoch && run.Sequence == 0)
+	})
+}
+
+func wrote(chain journal.Chain, b batch.Batch) bool {
+	return chain.Producer >= 0 && b.ProducerID() == chain.Producer && b.ProducerEpoch() == chain.Epoch
+}
+
+// sequencesAhead is how far a sequence of ours lies past one on the wire, which wraps at 2^31.
+func sequencesAhead(ours int64, wire int32) int64 { return (ours - int64(wire)) & math.MaxInt32 }
+
+var errWatermarkBehind = errors.New("the new leader's high watermark has not caught up yet")

@@ -1,0 +1,209 @@
+package lane
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/journal"
+)
+
+// Settings hold for one turn.
+type Settings struct {
+	Lane   journal.Lane
+	Filter journal.Filter
+	Skips  []int64 // source offsets to leave out and put on record, ascending
+
+	// SkipRefused leaves out a record that the target refuses, where it would block the lane.
+	SkipRefused bool
+	// Codec, if set, is the codec of every batch sent.
+	Codec *batch.Codec
+	// MaxBytes is the largest batch that the target takes, or 0 if that is not known.
+	MaxBytes int
+	// TargetCodec, if set, is the codec in which the target stores every batch.
+	TargetCodec *batch.Codec
+
+	// Inherited, if set, is the next offset of a MirrorMaker 2 that has stopped. kferry did not write it.
+	Inherited *int64
+	// Start, if set, says where a lane starts that nobody has copied before.
+	Start func(ctx context.Context) (int64, error)
+}
+
+// Resume begins a turn: it finds where the lane stands, and continues its chain or claims a new one.
+// It also returns the losses that it put on record.
+func Resume(ctx context.Context, env Env, settings Settings, lesson Lesson) (*Copier, []journal.Loss, error) {
+	history, err := env.Journal.History(ctx, settings.Lane)
+	if err != nil {
+		return nil, nil, err
+	}
+	r := resumption{env: env, settings: settings, history: history}
+	r.draft = journal.Chain{ChainID: journal.ChainID{Lane: settings.Lane, Number: history.Highest + 1}, Filter: settings.Filter}
+	if len(history.Chains) == 0 {
+		err = r.begin(ctx)
+	} else {
+		err = r.recover(ctx, lesson)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	r.passRetention()
+
+	copier := newCopier(settings, lesson, env.Source.LeaderEpoch(), r.source.End)
+	if r.continued != nil && r.draft.Origin == "" {
+		copier.adopt(r.continued.Chain, r.point, r.continued.Points)
+		return copier, nil, nil
+	}
+	var previous journal.Chain
+	if n := len(history.Chains); n > 0 {
+		previous = history.Chains[n-1].Chain
+	}
+	chain, err := claim(ctx, env, r.draft, previous, r.facts)
+	if err != nil {
+		return nil, nil, err
+	}
+	beginning := chain.Beginning()
+	beginning.Timestamp = r.point.Timestamp
+	copier.adopt(chain, beginning, nil)
+	return copier, r.losses, nil
+}
+
+// resumption collects what Resume finds.
+type resumption struct {
+	env      Env
+	settings Settings
+	history  journal.History
+	source   Bounds
+
+	continued *journal.Claim // the chain to go on with, from point
+	point     journal.Point
+
+	draft  journal.Chain // the chain to claim otherwise, after the facts
+	facts  []journal.Record
+	losses []journal.Loss
+}
+
+// begin places a lane that has no chain.
+func (r *resumption) begin(ctx context.Context) error {
+	target, err := r.env.Target.Settle(ctx)
+	if err != nil {
+		return err
+	}
+	if r.source, err = r.env.Source.Bounds(ctx); err != nil {
+		return err
+	}
+	r.draft.Target = target.End
+	r.startAt(r.source.Start, journal.OriginStart)
+
+	lane := r.settings.Lane
+	var before journal.Lane
+	for _, other := range r.history.Others {
+		if other.Target == lane.Target {
+			before = other
+		}
+	}
+	switch inherited := r.settings.Inherited; {
+	case before.Target != "" && before.TopicID != lane.TopicID:
+		// Nothing that was said of the old topic applies to this one.
+		r.record(journal.SourceRecreated, 0, 0)
+		r.draft.Start = 0
+	case before.Target != "":
+		r.record(journal.TargetRecreated, 0, 0)
+	case inherited != nil && *inherited <= r.source.End:
+		r.startAt(*inherited, journal.OriginMM2)
+	case inherited == nil && r.settings.Start != nil:
+		r.draft.Start, err = r.settings.Start(ctx)
+	}
+	return err
+}
+
+// recover places a lane that has been copied before.
+func (r *resumption) recover(ctx context.Context, lesson Lesson) error {
+	landing, err := Land(ctx, r.env.Target, r.history)
+	if err != nil {
+		return err
+	}
+	place, err := Walk(ctx, r.env.Source, r.history, landing)
+	if err != nil {
+		return err
+	}
+	r.source = place.Log
+	r.draft.Start, r.draft.Target, r.draft.SourceEpoch = place.Offset, max(landing.Log.End, landing.Target), place.Epoch
+
+	r.point = landing.From
+	r.point.Position = journal.Position{Sequence: landing.Sequence, Source: place.Offset, Target: landing.Target}
+	r.point.Timestamp, r.point.Scanned = landing.Timestamp, landing.Log.End
+	if place.Exact && (r.point.Position != landing.From.Position || len(landing.Void) > 0) {
+		closing := r.point
+		closing.SourceEnd, closing.Written = place.Log.End, r.env.Now().UnixMilli()
+		r.facts = append(r.facts, journal.Checkpoint{Chain: landing.Claim.ChainID, Point: closing})
+	}
+
+	switch {
+	case len(landing.Void) > 0:
+		r.forget(landing, place)
+	case place.Lost > 0:
+		r.record(journal.SourceTruncated, place.Offset, place.Offset+place.Lost)
+		r.draft.Origin = journal.OriginRewound
+	case r.copiedByMM2Since(place.Offset):
+		r.startAt(*r.settings.Inherited, journal.OriginMM2)
+	case place.Exact:
+		r.chooseChain(landing, lesson)
+	}
+	return nil
+}
+
+// forget removes the points that a truncated target no longer bears out. A new chain follows, since
+// the old one's sequences would land at other offsets this time.
+func (r *resumption) forget(landing Landing, place Place) {
+	if copied := landing.Void[0].Source; copied > place.Offset {
+		r.record(journal.TargetTruncated, place.Offset, copied)
+	}
+	for _, void := range landing.Void {
+		r.facts = append(r.facts, journal.Removal{Record: void})
+	}
+}
+
+func (r *resumption) copiedByMM2Since(offset int64) bool {
+	inherited := r.settings.Inherited
+	return inherited != nil && *inherited > offset && *inherited <= r.source.End &&
+		!slices.ContainsFunc(r.history.Chains, func(c journal.Claim) bool {
+			return c.Origin == journal.OriginMM2 && c.Start == *inherited && len(c.Points) > 0
+		})
+}
+
+// chooseChain continues the newest chain if it can. That matters: a late write of a chain that is
+// continued is refused or recognised, where one that precedes a new chain is a duplicate.
+func (r *resumption) chooseChain(landing Landing, lesson Lesson) {
+	newest := r.history.Chains[len(r.history.Chains)-1]
+	point := r.point
+	if newest.ChainID != landing.Claim.ChainID {
+		if newest.Start != point.Source || newest.Target > landing.Log.End {
+			return
+		}
+		point.Position = newest.Beginning().Position
+	}
+	refused := lesson.refusedChain == newest.ChainID && point.Sequence <= lesson.refusedSequence
+	if !newest.Private && newest.Number == r.history.Highest && !refused {
+		r.continued, r.point = &newest, point
+	}
+}
+
+// passRetention moves a lane whose next record has been deleted to the source's log start.
+func (r *resumption) passRetention() {
+	if r.draft.Start >= r.source.Start {
+		return
+	}
+	r.record(journal.Deleted, r.draft.Start, r.source.Start)
+	r.startAt(r.source.Start, journal.OriginLoss)
+}
+
+// startAt plans a chain that follows nothing it has read. Its leader epoch is a guess, which costs one
+// more claim if the first batch turns out to be older.
+func (r *resumption) startAt(offset int64, origin journal.Origin) {
+	r.draft.Start, r.draft.Origin, r.draft.SourceEpoch = offset, origin, r.env.Source.LeaderEpoch()
+}
+
+func (r *resumption) record(reason journal.Reason, from, to int64) {
+	loss := journal.Loss{Lane: r.settings.Lane, Reason: reason, First: from, Last: to - 1, Written: r.env.Now().UnixMilli()}
+	r.facts, r.losses = append(r.facts, loss), append(r.losses, loss)
+}

@@ -1,0 +1,219 @@
+package lane_test
+
+import (
+	"errors"
+	"flag"
+	"slices"
+	"testing"
+	"time"
+)
+
+var (
+	schedules = flag.Uint64("schedules", 1500, "how many random schedules the simulator runs")
+	firstSeed = flag.Uint64("seed", 0, "the seed of the first schedule")
+)
+
+type action struct {
+	weight int
+	do     func()
+}
+
+func (w *world) anyWorker(do func(*worker)) func() {
+	return func() {
+		k := w.owner
+		if w.splitBrain || w.rand.IntN(4) == 0 {
+			k = w.workers[w.rand.IntN(len(w.workers))]
+		}
+		if !k.frozen {
+			do(k)
+		}
+	}
+}
+
+func (w *world) sourceOffset() int64 { return max(w.source.end-w.rand.Int64N(12), 0) }
+
+func (w *world) chance(oneIn int) bool { return w.rand.IntN(oneIn) == 0 }
+
+// routine is what happens in every schedule.
+func (w *world) routine() []action {
+	return []action{
+		{12, func() { w.write(plainProducer, 1+w.rand.IntN(4)) }},
+		{120, w.anyWorker((*worker).advance)},
+		{30, w.anyWorker((*worker).fetch)},
+		{50, w.anyWorker((*worker).send)},
+		{40, w.anyWorker((*worker).receive)},
+		{4, w.anyWorker((*worker).checkpoint)},
+		{1 + w.rand.IntN(40), func() { w.target.watermark = w.target.end }},
+		{70, func() {
+			// Newer messages tend to arrive first, so that some arrive very late.
+			if n := len(w.connections); n > 0 {
+				w.connections[n-1-w.delay(n)].serve(w.target, w.step, w.broken != acksOne)
+			}
+		}},
+		{40, func() {
+			if n := len(w.log.writes); n > 0 && (n > 1 || w.chance(2)) {
+				w.log.land(w.log.writes[n-1-w.delay(n)])
+			}
+		}},
+	}
+}
+
+func (w *world) delay(choices int) int {
+	if w.chance(6) {
+		return w.rand.IntN(choices)
+	}
+	return 0
+}
+
+// faults are what a schedule picks some of.
+func (w *world) faults() []action {
+	txnProducer := func() int64 { return txnProducerA + w.rand.Int64N(2) }
+	return []action{
+		{20, func() {
+			if w.chance(2) {
+				w.write(txnProducer(), 1+w.rand.IntN(3))
+			} else {
+				w.source.finish(txnProducer(), w.chance(2))
+			}
+		}},
+		{6, func() {
+			w.write(echoProducer, 1+w.rand.IntN(3))
+			w.workers[w.rand.IntN(3)].dropsEchoes = w.chance(2)
+		}},
+		{3, func() { w.target.writeForeign(1 + w.rand.IntN(3)) }},
+		{3, w.anyWorker((*worker).crash)},
+		{4, w.anyWorker((*worker).timeOut)},
+		{2, func() { // the owner freezes or lets go, and another takes over
+			old := w.owner
+			w.owner = w.workers[w.rand.IntN(3)]
+			old.frozen = w.chance(2)
+			w.owner.frozen = false
+			if c := w.owner.copier(); c != nil {
+				c.Stop() // its lease had lapsed
+			} else {
+				w.owner.crash()
+			}
+		}},
+		{1, func() { // a write is lost on its way
+			if n := len(w.connections); n > 0 && !slices.ContainsFunc(w.workers, func(k *worker) bool { return k.turn != nil && k.turn.conn == w.connections[0] }) {
+				w.connections = w.connections[1:]
+			}
+		}},
+		{2, w.source.elect},
+		{2, func() { w.target.elect(w.target.watermark + w.rand.Int64N(4)) }},
+		{2, w.log.compact},
+		{1, func() { w.target.maxRecords = w.rand.IntN(4) }},
+		{1, func() { w.now = w.now.Add(25 * time.Hour) }},
+	}
+}
+
+// harshFaults may cause duplicates, but never a loss.
+func (w *world) harshFaults() []action {
+	changeLog := func(change func()) func() { return func() { w.logChanged = true; change() } }
+	return []action{
+		{1, w.target.forget},
+		{1, changeLog(func() { w.splitBrain = !w.splitBrain })},
+		{1, changeLog(func() { w.source.deleteBefore(w.sourceOffset()) })},
+		{2, changeLog(func() { w.source.compact(func(*record) bool { return w.chance(3) }) })},
+		{1, changeLog(func() { w.source.truncate(w.sourceOffset()) })},
+		{1, changeLog(func() {
+			if w.source.stale != nil {
+				w.source.electUnclean(*w.source.stale)
+			}
+		})},
+		{1, func() {
+			if w.chance(3) {
+				changeLog(w.source.recreate)()
+			}
+		}},
+		{1, changeLog(func() { w.target.deleteBefore(w.target.end - w.rand.Int64N(12)) })},
+		{1, changeLog(func() {
+			for _, b := range w.target.batches {
+				b.removed = b.removed || b.end() < w.target.watermark && w.chance(3)
+			}
+		})},
+	}
+}
+
+// simulate runs one schedule, ends its faults, and checks the copy. It reports whether the schedule
+// allowed no duplicate.
+func simulate(seed uint64, broken brokenRule) (strict bool, err error) {
+	w := newWorld(seed)
+	defer w.close()
+	w.broken = broken
+	if w.chance(5) {
+		w.target.poison = func(id int) bool { return id >= 0 && id%17 == 5 }
+		for _, k := range w.workers {
+			k.skipRefused = true
+		}
+	}
+	// The first claim decides where the copy starts: what retention took before it is no loss.
+	if err := w.drain(w.owner); err != nil {
+		return false, err
+	}
+
+	actions, faults := w.routine(), w.faults()
+	if w.chance(2) {
+		faults = append(faults, w.harshFaults()...)
+	}
+	for _, fault := range faults {
+		if w.chance(2) {
+			actions = append(actions, fault)
+		}
+	}
+	var draws []func()
+	for _, a := range actions {
+		draws = append(draws, slices.Repeat([]func(){a.do}, a.weight)...)
+	}
+	for range 1500 {
+		w.step++
+		draws[w.rand.IntN(len(draws))]()
+	}
+
+	w.source.finish(txnProducerA, true)
+	w.source.finish(txnProducerB, false)
+	w.write(plainProducer, 1)
+	if err := w.drain(w.owner); err != nil {
+		return false, err
+	}
+	if err := w.checkComplete(); err != nil || w.mayDuplicate() {
+		return false, err
+	}
+	return true, w.checkOnce()
+}
+
+func TestRandomSchedulesLoseNothingAndRarelyDuplicate(t *testing.T) {
+	t.Parallel()
+	var strictOnes uint64
+	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
+		strict, err := simulate(seed, "")
+		if err != nil {
+			t.Fatalf("%v; repeat with -seed %d -schedules 1", err, seed)
+		}
+		if strict {
+			strictOnes++
+		}
+	}
+	t.Logf("%d of %d schedules allowed no duplicate", strictOnes, *schedules)
+	if *schedules >= 100 && strictOnes < *schedules/5 {
+		t.Errorf("only %d of %d schedules were checked for duplicates", strictOnes, *schedules)
+	}
+}
+
+func TestTheSimulatorReportsALossWhenARuleIsBroken(t *testing.T) {
+	for _, rule := range []brokenRule{ruleA, ruleB, ruleF, acksOne} {
+		t.Run(string(rule), func(t *testing.T) {
+			t.Parallel()
+			for seed := range uint64(20_000) {
+				if _, err := simulate(seed, rule); errors.Is(err, errLoss) {
+					t.Logf("seed %d: %v", seed, err)
+					if _, err := simulate(seed, ""); err != nil {
+						t.Errorf("the schedule also fails with the rule kept: %v", err)
+					}
+					return
+				}
+			}
+			t.Error("no schedule lost a record")
+		})
+	}
+}

@@ -1,0 +1,171 @@
+package lane_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/kferry/kferry/internal/journal"
+)
+
+// brokenRule makes the world behave as if kferry did not follow one of its rules.
+type brokenRule string
+
+const (
+	ruleA   brokenRule = "A"
+	ruleB   brokenRule = "B"
+	ruleF   brokenRule = "F"
+	acksOne brokenRule = "acks=all"
+)
+
+// world is one lane with its two partitions, its journal and three workers.
+type world struct {
+	rand    *rand.Rand
+	step    int
+	now     time.Time
+	source  *modelSource
+	target  *modelTarget
+	log     *modelJournal
+	workers []*worker
+	owner   *worker
+
+	connections []*connection
+	claims      []claimBy
+	issued      int64 // producer ids
+	targetReads int
+
+	broken     brokenRule
+	splitBrain bool // every worker believes that it holds the lease
+	writeOnly  bool
+	inherited  *int64
+	logChanged bool // by retention, compaction or truncation on either side, or by several owners at once
+}
+
+type claimBy struct {
+	journal.Chain
+	turn *turn
+}
+
+func newWorld(seed uint64) *world {
+	w := &world{
+		rand: rand.New(rand.NewPCG(seed, 0)), now: time.UnixMilli(1_800_000_000_000),
+		source: newModelSource(), target: &modelTarget{}, log: &modelJournal{state: journal.NewState()},
+	}
+	for range 3 {
+		w.workers = append(w.workers, &worker{world: w})
+	}
+	w.owner = w.workers[0]
+	return w
+}
+
+func (w *world) fetchSize() int { return 1 + w.rand.IntN(6) }
+
+func (w *world) write(producer int64, count int) { w.source.write(producer, count, w.now.UnixMilli()) }
+
+// deliver lets the brokers finish all that has been sent to them.
+func (w *world) deliver() {
+	for len(w.log.writes) > 0 {
+		w.log.land(w.log.writes[0])
+	}
+	for _, c := range w.connections {
+		w.serveAll(c)
+	}
+	w.connections = slices.DeleteFunc(w.connections, func(c *connection) bool {
+		return !slices.ContainsFunc(w.workers, func(k *worker) bool { return k.turn != nil && k.turn.conn == c })
+	})
+}
+
+func (w *world) serveAll(c *connection) {
+	for c.busy() {
+		w.step++
+		c.serve(w.target, w.step, w.broken != acksOne)
+		w.target.watermark = w.target.end
+	}
+}
+
+// round gives a worker one go at everything, and delivers nothing.
+func (w *world) round(k *worker) {
+	w.step++
+	k.advance()
+	k.fetch()
+	k.send()
+	k.receive()
+}
+
+var errStuck = errors.New("no progress")
+
+// drain runs one worker, free of faults, until it has copied all there is.
+func (w *world) drain(k *worker) error {
+	w.owner, w.splitBrain, k.frozen = k, false, false
+	for range 5000 {
+		w.deliver()
+		w.target.watermark = w.target.end
+		w.round(k)
+		if c := k.copier(); c != nil && !k.turn.view.fenced() && k.turn.next == nil && c.InFlight() == 0 && c.Progress().Source == w.source.end {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: the last turn ended with %w", errStuck, k.lastErr)
+}
+
+func (w *world) close() {
+	for _, k := range w.workers {
+		k.crash()
+	}
+}
+
+var (
+	errLoss      = errors.New("loss")
+	errDuplicate = errors.New("duplicate")
+)
+
+// checkComplete holds the target against the source's committed records. A gap excuses a record only
+// if it is on record and had a cause.
+func (w *world) checkComplete() error {
+	copied := w.target.copied()
+	for _, id := range copied {
+		if !w.source.all[id].committed {
+			return fmt.Errorf("record %d was copied and never committed", id)
+		}
+	}
+	losses := w.log.state.Losses()
+	for _, r := range w.source.all {
+		if !r.committed || r.excused || r.echo || slices.Contains(copied, r.id) {
+			continue
+		}
+		if r.offset < w.source.start && w.source.stale != nil {
+			continue // retention took the leader epochs too, so nothing can show that its offset was used twice
+		}
+		if !slices.ContainsFunc(losses, func(l journal.Loss) bool {
+			caused := l.Reason == journal.Deleted && r.offset < w.source.start || l.Reason == journal.Skipped ||
+				l.Reason == journal.Refused && w.target.poison(r.id)
+			return caused && l.Lane.TopicID == r.topicID && l.First <= r.offset && r.offset <= l.Last
+		}) {
+			return fmt.Errorf("%w of record %d at source offset %d", errLoss, r.id, r.offset)
+		}
+	}
+	return nil
+}
+
+func (w *world) checkOnce() error {
+	copied := w.target.copied()
+	for i := 1; i < len(copied); i++ {
+		if copied[i] <= copied[i-1] {
+			return fmt.Errorf("%w or disorder: record %d follows %d", errDuplicate, copied[i], copied[i-1])
+		}
+	}
+	return nil
+}
+
+// mayDuplicate reports whether one of the three cases that the manual names has come about.
+func (w *world) mayDuplicate() bool {
+	lateWrite := slices.ContainsFunc(w.target.batches, func(b *targetBatch) bool {
+		return b.sender != nil && slices.ContainsFunc(w.claims, func(c claimBy) bool {
+			return c.Number > b.chain && c.turn != b.sender && c.turn.scanned < b.appended &&
+				slices.ContainsFunc(w.target.batches, func(later *targetBatch) bool { return later.sender != nil && later.chain >= c.Number })
+		})
+	})
+	return lateWrite || w.target.metForget || w.logChanged
+}
