@@ -1,0 +1,47 @@
+package coalesce_test
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/kferry/kferry/internal/coalesce"
+)
+
+func TestWhatArrivesDuringARoundGoesTogetherInTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		scope := coalesce.NewScope()
+		var rounds [][]int
+		proceed := make(chan struct{})
+		queue := coalesce.NewQueue(scope, func(_ context.Context, inputs []int) (results []coalesce.Result[int], _ error) {
+			<-proceed
+			rounds = append(rounds, slices.Sorted(slices.Values(inputs)))
+			for _, n := range inputs {
+				results = append(results, coalesce.Result[int]{Value: n * n})
+			}
+			return results, nil
+		})
+		var callers sync.WaitGroup
+		for _, n := range []int{1, 1, 2, 3, 2} {
+			callers.Go(func() {
+				if square, err := queue.Do(t.Context(), n); square != n*n || err != nil {
+					t.Errorf("%d gave %d, %v", n, square, err)
+				}
+			})
+			synctest.Wait()
+		}
+		close(proceed)
+		callers.Wait()
+		scope.Close()
+		if want := [][]int{{1}, {1, 2, 3}}; !reflect.DeepEqual(rounds, want) {
+			t.Errorf("rounds %v, want %v", rounds, want)
+		}
+		if _, err := queue.Do(t.Context(), 4); !errors.Is(err, context.Canceled) {
+			t.Errorf("after Close: %v", err)
+		}
+	})
+}

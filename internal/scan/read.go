@@ -1,0 +1,160 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/coalesce"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+// Isolation is a consumer's isolation level, by its number on the wire.
+type Isolation int8
+
+// The isolation levels.
+const (
+	Uncommitted Isolation = iota
+	Committed
+)
+
+// IsolationOf returns the level at which a filter has to be read.
+func IsolationOf(filter journal.Filter) Isolation {
+	if filter.Committed {
+		return Committed
+	}
+	return Uncommitted
+}
+
+// One round of reads is all that a broker's readers hold at a time.
+const (
+	roundBytes     = 4 << 20
+	partitionBytes = 1 << 20
+)
+
+// Read implements lane.Reader.
+func (p *Partition) Read(ctx context.Context, offset int64) (lane.Fetch, error) {
+	return p.Fetch(ctx, offset, Uncommitted)
+}
+
+// Fetch returns about a megabyte of batches from an offset on, without waiting for more. The data may
+// be shared with other callers, and must not be changed.
+func (p *Partition) Fetch(ctx context.Context, offset int64, isolation Isolation) (lane.Fetch, error) {
+	return ask(ctx, p, "Read", offset, func(b *broker) *coalesce.Queue[question, lane.Fetch] { return b.reads[isolation] })
+}
+
+// Answer returns a partition's part of a fetch response as a lane takes it.
+func (isolation Isolation) Answer(offset int64, p *kmsg.FetchResponseTopicPartition) lane.Fetch {
+	fetch := lane.Fetch{Offset: offset, Data: p.RecordBatches, End: p.HighWatermark}
+	if isolation == Committed && p.LastStableOffset >= 0 {
+		fetch.End = p.LastStableOffset
+	}
+	for _, aborted := range p.AbortedTransactions {
+		fetch.Aborted = append(fetch.Aborted, lane.Aborted{Producer: aborted.ProducerID, FirstOffset: aborted.FirstOffset})
+	}
+	return fetch
+}
+
+func (isolation Isolation) ask(ctx context.Context, to *kgo.Broker, topics [][]question) (answers[lane.Fetch], error) {
+	req := kmsg.NewPtrFetchRequest()
+	req.MaxBytes, req.IsolationLevel = roundBytes, int8(isolation)
+	names, offsets := map[journal.TopicID]string{}, map[partitionName]int64{}
+	for _, questions := range topics {
+		topic := kmsg.FetchRequestTopic{Topic: questions[0].Topic, TopicID: questions[0].TopicID}
+		names[topic.TopicID] = topic.Topic
+		for _, q := range questions {
+			p := kmsg.NewFetchRequestTopicPartition()
+			p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = q.Index, q.Epoch, q.about, partitionBytes
+			topic.Partitions, offsets[partitionName{q.Topic, q.Index}] = append(topic.Partitions, p), q.about
+		}
+		req.Topics = append(req.Topics, topic)
+	}
+	resp, err := req.RequestWith(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+
+	answered, anyBatch := answers[lane.Fetch]{}, false
+	for _, topic := range resp.Topics {
+		if topic.Topic == "" {
+			topic.Topic = names[topic.TopicID]
+		}
+		for i, p := range topic.Partitions {
+			fetch := isolation.Answer(offsets[partitionName{topic.Topic, p.Partition}], &topic.Partitions[i])
+			answered.set(topic.Topic, p.Partition, fetch, p.ErrorCode)
+			anyBatch = anyBatch || fetch.HasBatch()
+		}
+	}
+	// Only the first partition with data is sure of a whole batch.
+	for name, answer := range answered {
+		if fetch := answer.Value; anyBatch && answer.Err == nil && !fetch.HasBatch() && fetch.Offset < fetch.End {
+			answered[name] = coalesce.Result[lane.Fetch]{Err: errDeferred}
+		}
+	}
+	return answered, nil
+}
+
+// Spans visits the stretches of the log that begin from one offset up to another, as a filter sees them,
+// until visit returns false. The last may reach past to. It returns the offset at which it stopped,
+// which is before to if the readable log ends first.
+func (p *Partition) Spans(ctx context.Context, from, to int64, filter journal.Filter, visit func(lane.Span) bool) (int64, error) {
+	var packer batch.Packer
+	var spans []lane.Span
+	for from < to {
+		fetch, err := p.Fetch(ctx, from, IsolationOf(filter))
+		if err != nil {
+			return from, err
+		}
+		var corruption *lane.Corruption
+		spans, corruption = lane.Sift(spans[:0], fetch, filter, &packer)
+		if len(spans) == 0 && corruption == nil {
+			return max(from, min(fetch.End, to)), nil
+		}
+		for _, span := range spans {
+			if span.From >= to || !visit(span) {
+				return span.From, nil
+			}
+			from = span.To
+		}
+		if corruption != nil && from < to {
+			return from, p.corrupt(from, corruption.Err)
+		}
+	}
+	return from, nil
+}
+
+// Records visits the records from one offset up to another as a consumer would see them, and returns
+// like Spans. A record's bytes last only until visit returns.
+func (p *Partition) Records(ctx context.Context, from, to int64, isolation Isolation, visit func(batch.Record)) (int64, error) {
+	var packer batch.Packer
+	var unreadable error
+	reached, err := p.Spans(ctx, from, to, journal.Filter{Committed: isolation == Committed}, func(span lane.Span) bool {
+		if span.Keep {
+			unreadable = packer.Records(span.Batch, func(r batch.Record) bool {
+				if r.Offset >= span.From && r.Offset < to {
+					visit(r)
+				}
+				return r.Offset < to
+			})
+		}
+		return unreadable == nil
+	})
+	if unreadable != nil {
+		err = p.corrupt(reached, unreadable)
+	}
+	return min(reached, max(to, from)), err
+}
+
+func (p *Partition) corrupt(offset int64, err error) error {
+	return &problem.Problem{
+		Kind:   problem.CorruptBatch,
+		Cause:  fmt.Sprintf("topic %s partition %d on %s is corrupt at offset %d: %v", p.Topic, p.Index, p.cluster.Client.Alias, offset, err),
+		Remedy: "move the partition's leader to a replica with a sound copy",
+		Err:    err,
+	}
+}
