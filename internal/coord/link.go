@@ -1,0 +1,107 @@
+package coord
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kferry/kferry/internal/kafka"
+)
+
+// A connection that has been idle for longer may have been dropped on the way without a word.
+const maxIdle = 30 * time.Second
+
+// link is one connection to the group's coordinator, which it finds again after any failure. A broker
+// answers a connection's requests in turn, so joins and heartbeats each need their own.
+type link struct {
+	client *kafka.Client
+	group  string
+	tag    string // see process
+
+	addr string
+	conn *kafka.Conn
+	used time.Time
+}
+
+// call sends a request and waits for its response, until ctx ends or timeout passes.
+func call[Response kmsg.Response](ctx context.Context, l *link, timeout time.Duration, req kmsg.Request) (Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	resp, err := l.exchange(ctx, req)
+	if err != nil {
+		l.close()
+		l.addr = ""
+	}
+	typed, _ := resp.(Response)
+	return typed, err
+}
+
+func (l *link) exchange(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	if err := l.connect(ctx); err != nil {
+		return nil, err
+	}
+	deadline, _ := ctx.Deadline()
+	conn := l.conn
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) { // a timeout is better reported by the connection
+			conn.Close()
+		}
+	})
+	defer stop()
+	sent, err := conn.Send(req, deadline)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := conn.Receive(sent, deadline, nil)
+	l.used = time.Now()
+	return resp, err
+}
+
+func (l *link) connect(ctx context.Context) (err error) {
+	if l.conn != nil && !l.conn.Expiring() && time.Since(l.used) < maxIdle {
+		return nil
+	}
+	l.close()
+	if l.addr == "" {
+		found := l.client.Admin.FindGroupCoordinators(ctx, l.group)[l.group]
+		if found.Err != nil {
+			return found.Err
+		}
+		l.addr = net.JoinHostPort(found.Host, strconv.Itoa(int(found.Port)))
+	}
+	l.conn, err = l.client.DialAs(ctx, l.addr, l.tag)
+	return err
+}
+
+// check turns a response's code into an error, and takes note if the coordinator is elsewhere.
+func (l *link) check(code int16) error {
+	if code == kerr.NotCoordinator.Code || code == kerr.CoordinatorNotAvailable.Code {
+		l.close()
+		l.addr = ""
+	}
+	return kerr.ErrorForCode(code)
+}
+
+func (l *link) close() {
+	if l.conn != nil {
+		l.conn.Close()
+		l.conn = nil
+	}
+}
+
+// remove takes a member out of the group, this one or another.
+func (l *link) remove(ctx context.Context, timeout time.Duration, member, reason string) error {
+	req := kmsg.NewPtrLeaveGroupRequest()
+	req.Group, req.MemberID = l.group, member
+	req.Members = []kmsg.LeaveGroupRequestMember{{MemberID: member, Reason: &reason}}
+	resp, err := call[*kmsg.LeaveGroupResponse](ctx, l, timeout, req)
+	if err != nil {
+		return err
+	}
+	return l.check(resp.ErrorCode)
+}

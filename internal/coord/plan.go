@@ -1,0 +1,97 @@
+package coord
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// maxLanes bounds a plan, so that a wild partition count in an application cannot take all memory.
+const maxLanes = 10_000_000
+
+// plan decides a round. It is pure: the same applications, in any order, give the same grants.
+//
+// The newest file rules. The flow copies what any member with that file wants, and one of them leads.
+// They may be given topics that they have yet to discover, which is what lets a burst of new topics
+// cost one round and not one for each member. Any other member gets only lanes that it lists itself.
+func plan(applications []application) map[string]grant {
+	members := slices.SortedFunc(slices.Values(applications), func(a, b application) int {
+		return cmp.Or(compareBools(b.informed, a.informed), cmp.Compare(b.configTime, a.configTime),
+			strings.Compare(a.configHash, b.configHash), strings.Compare(a.member, b.member))
+	})
+	if len(members) == 0 {
+		return nil
+	}
+	newest := members[0]
+	rules := func(a application) bool { return a.configHash == newest.configHash && a.informed == newest.informed }
+
+	b := newBoard(wantedBy(members, rules), len(members))
+	for m, a := range members {
+		b.admit(m, a.topics, rules(a) && !a.strict)
+	}
+	b.weigh(members)
+	b.placeFree()
+	if slices.ContainsFunc(members, func(a application) bool { return a.balance }) {
+		b.balance()
+	}
+
+	grants := b.grants()
+	leader := chooseLeader(members, rules)
+	for m, a := range members {
+		if a.leading && a.member != leader {
+			grants[m].handover = true
+		}
+	}
+	if slices.ContainsFunc(members, func(a application) bool { return a.leading && a.member != leader }) {
+		leader = ""
+	}
+	unfinished := slices.ContainsFunc(grants, func(g grant) bool { return g.handover })
+	topics := digestOf(b.topics)
+	byMember := make(map[string]grant, len(members))
+	for m, a := range members {
+		g := grants[m]
+		g.leader, g.members, g.topics, g.unfinished = leader, len(members), topics, unfinished
+		g.outdated = a.configHash != newest.configHash && a.configTime <= newest.configTime
+		byMember[a.member] = g
+	}
+	return byMember
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	default:
+		return -1
+	}
+}
+
+// wantedBy returns the topics that any of the ruling members wants, by source name.
+func wantedBy(members []application, rules func(application) bool) []Topic {
+	wanted := map[string]Topic{}
+	lanes := 0
+	for _, a := range members {
+		if !rules(a) {
+			continue
+		}
+		for _, t := range a.topics {
+			known, ok := wanted[t.Source]
+			more := int(t.Partitions) - int(known.Partitions)
+			if more > 0 && more <= maxLanes-lanes && (!ok || known.Target == t.Target) {
+				wanted[t.Source] = t
+				lanes += more
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(wanted), compareTopics)
+}
+
+func compareTopics(a, b Topic) int { return strings.Compare(a.Source, b.Source) }
+
+// chooseLeader keeps the leader while its file rules. The first member's always does.
+func chooseLeader(members []application, rules func(application) bool) string {
+	return members[max(0, slices.IndexFunc(members, func(a application) bool { return a.leading && rules(a) }))].member
+}
