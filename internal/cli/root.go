@@ -53,7 +53,8 @@ func newRoot() *cobra.Command {
 	})
 	addLogFlags(root)
 	root.AddCommand(
-	// One line per command, in alphabetical order.
+		// One line per command, in alphabetical order.
+		newTopicsCommand(),
 	)
 	return root
 }
