@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -23,9 +24,10 @@ const (
 	softwareVersion = "1"
 
 	// A request gives up after about ten seconds, so that its caller can say why it is failing.
-	connectTimeout = 8 * time.Second
+	// Retries outlast one attempt to connect, so that a silent bootstrap server does not hide the next.
+	connectTimeout = 5 * time.Second
 	answerTimeout  = 10 * time.Second
-	retryTimeout   = 4 * time.Second
+	retryTimeout   = 6 * time.Second
 
 	// kadm answers from cached metadata up to this age.
 	metadataMinAge = 250 * time.Millisecond
@@ -41,6 +43,7 @@ type Client struct {
 	log       *slog.Logger
 	dialer    dialer
 	mechanism *mechanism // nil without SASL
+	history   history
 	formatter *kmsg.RequestFormatter
 	buffers   sync.Pool // of *[]byte, shared by the raw connections to encode requests
 }
@@ -81,6 +84,7 @@ func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, e
 		kgo.RetryTimeout(retryTimeout),
 		kgo.MetadataMinAge(metadataMinAge),
 		kgo.DisableClientMetrics(),
+		kgo.WithHooks(&c.history),
 		kgo.WithLogger(debugLog{c.log}),
 	}
 	var err error
@@ -123,6 +127,16 @@ func clusterName(alias string) string {
 		return "the cluster"
 	}
 	return "cluster " + alias
+}
+
+// history remembers that the cluster has served a request. From then on, a broker that hangs up has
+// gone away, and is no sign of wrong security settings.
+type history struct{ served atomic.Bool }
+
+func (h *history) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
+	if err == nil && key == kmsg.Metadata.Int16() {
+		h.served.Store(true)
+	}
 }
 
 // debugLog passes franz-go's log on at debug level: what matters in it reaches users as a problem.

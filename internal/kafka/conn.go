@@ -154,7 +154,9 @@ func (c *Conn) fail(at stage, err error) error {
 
 // Expiring reports whether the SASL session ends soon. The owner should let its calls finish, close
 // the connection and dial again: the broker hangs up on a request that comes after the end.
-func (c *Conn) Expiring() bool { return !c.renewAt.IsZero() && time.Now().After(c.renewAt) }
+func (c *Conn) Expiring() bool { return c.expiringAt(time.Now()) }
+
+func (c *Conn) expiringAt(now time.Time) bool { return !c.renewAt.IsZero() && now.After(c.renewAt) }
 
 // Close closes the connection and unblocks Send and Receive. It may be called more than once.
 func (c *Conn) Close() { _ = c.socket.Close() }

@@ -1,11 +1,13 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"time"
 )
 
 var (
@@ -69,10 +71,11 @@ type brokerSocket struct {
 }
 
 func (s *brokerSocket) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
 	if s.greeted {
-		return n, err
+		return s.Conn.Read(p)
 	}
+	_ = s.SetReadDeadline(time.Now().Add(connectTimeout)) // if this fails, so does the read
+	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.greeted = true
 		err = checkFirstByte(p[0])
@@ -81,6 +84,17 @@ func (s *brokerSocket) Read(p []byte) (int, error) {
 		return 0, &connError{s.addr, greeting, err}
 	}
 	return n, nil
+}
+
+// Write looks for the reason if the first one fails: in TLS 1.3, a broker refuses the client's
+// certificate after the handshake, with an alert that only a read finds.
+func (s *brokerSocket) Write(p []byte) (int, error) {
+	n, err := s.Conn.Write(p)
+	if err != nil && !s.greeted {
+		_, reason := s.Read(make([]byte, 1))
+		err = cmp.Or(reason, err)
+	}
+	return n, err
 }
 
 // Close skips TLS's farewell, which can block for seconds on a stalled peer. Kafka's frames carry

@@ -35,6 +35,8 @@ func (c *Client) explainConnection(err error) problem.Problem {
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, kgo.ErrClientClosed):
 		return newProblem(problem.Other, "a request to "+c.name()+" was cancelled", "try again")
+	case errors.Is(err, net.ErrClosed):
+		return newProblem(problem.Unreachable, "the connection to "+c.name()+" was closed", "if this lasts, look in the log of the broker at "+where)
 	case isLookup:
 		return newProblem(problem.Unreachable, c.name()+" has an unknown host name",
 			fmt.Sprintf("check the spelling of %s, and that this machine can look it up: %s", where, lookup.Err))
@@ -58,6 +60,9 @@ func (c *Client) explainConnection(err error) problem.Problem {
 
 func (c *Client) explainHangUp(at stage, where string) problem.Problem {
 	security := c.settings.Security
+	if c.history.served.Load() {
+		at = established
+	}
 	switch {
 	case at == shakingHands:
 		return newProblem(problem.Login, c.name()+" closed the connection during the TLS handshake",
@@ -117,7 +122,7 @@ func isTimeout(err error) bool {
 }
 
 func isHangUp(err error) bool {
-	return slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, syscall.ECONNRESET, syscall.EPIPE},
+	return slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE},
 		func(target error) bool { return errors.Is(err, target) })
 }
 

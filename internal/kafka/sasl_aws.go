@@ -32,7 +32,7 @@ func newAWS(settings config.SASL) (*mechanism, error) {
 		return nil, configProblem("the AWS settings cannot be loaded: "+err.Error(), "check awsProfileName in sasl.jaas.config, and the AWS config files")
 	}
 	begin := func(ctx context.Context, addr string) (sasl.Session, []byte, error) {
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 		keys, err := account.Credentials.Retrieve(ctx)
 		if err != nil {

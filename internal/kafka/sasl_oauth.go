@@ -121,7 +121,16 @@ func (c *tokenCache) get(ctx context.Context) (token, error) {
 	return token{}, c.failure
 }
 
-// oauthSession has a token that a broker refuses replaced, as after its issuer changes keys.
+// refused has the token replaced soon. A broker may refuse a token in date, as after its issuer changes keys.
+func (c *tokenCache) refused() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if soon := time.Now().Add(tokenRetryPause); soon.Before(c.refreshAt) {
+		c.refreshAt = soon
+	}
+}
+
+// oauthSession tells the cache when a broker refuses its token.
 type oauthSession struct {
 	sasl.Session
 	cache *tokenCache
@@ -129,11 +138,7 @@ type oauthSession struct {
 
 func (s oauthSession) Challenge(refusal []byte) (bool, []byte, error) {
 	if len(refusal) > 0 {
-		s.cache.mu.Lock()
-		if soon := time.Now().Add(tokenRetryPause); soon.Before(s.cache.refreshAt) {
-			s.cache.refreshAt = soon
-		}
-		s.cache.mu.Unlock()
+		s.cache.refused()
 	}
 	return s.Session.Challenge(refusal)
 }

@@ -114,7 +114,7 @@ func (e tokenEndpoint) fetch(ctx context.Context) (token, error) {
 }
 
 func (e tokenEndpoint) post(ctx context.Context) (status int, body []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.address.String(), strings.NewReader(e.form.Encode()))
 	if err != nil {

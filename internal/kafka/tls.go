@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -22,64 +23,55 @@ type tlsKeys struct {
 	problems *problem.Log
 
 	mu         sync.Mutex
-	files      storeFiles // what the next two were made from
-	roots      *x509.CertPool
-	identities []tls.Certificate
+	roots      storeFile[*x509.CertPool]
+	identities storeFile[[]tls.Certificate]
 }
 
-type storeFiles struct{ trust, key config.Secret }
+// storeFile is the last usable content of a keystore or truststore.
+type storeFile[T any] struct {
+	setting, path string // no path if the store is inline or absent
+	parse         func(config.TLS, []byte) (T, error)
+
+	loaded  bool
+	content config.Secret
+	value   T
+}
+
+func (f *storeFile[T]) reload(settings config.TLS) (err error) {
+	var content config.Secret
+	if f.path != "" {
+		content, err = readKeyFile(f.setting, f.path)
+	}
+	if err != nil || f.loaded && content == f.content {
+		return err
+	}
+	value, err := f.parse(settings, []byte(content.Reveal()))
+	if err == nil {
+		f.loaded, f.content, f.value = true, content, value
+	}
+	return err
+}
 
 func loadTLSKeys(settings config.TLS, log *slog.Logger) (*tlsKeys, error) {
 	base, err := tlsVersionsAndSuites(settings)
-	if err != nil {
-		return nil, err
+	k := &tlsKeys{
+		settings: settings, base: base, problems: problem.NewLog(log),
+		roots:      storeFile[*x509.CertPool]{setting: "ssl.truststore.location", path: settings.Truststore, parse: parseTruststore},
+		identities: storeFile[[]tls.Certificate]{setting: "ssl.keystore.location", path: settings.Keystore, parse: parseKeystore},
 	}
-	k := &tlsKeys{settings: settings, base: base, problems: problem.NewLog(log)}
-	files, err := k.readFiles()
-	if err != nil {
-		return nil, err
-	}
-	return k, k.parse(files)
-}
-
-func (k *tlsKeys) readFiles() (files storeFiles, err error) {
-	if path := k.settings.Truststore; path != "" {
-		if files.trust, err = readKeyFile("ssl.truststore.location", path); err != nil {
-			return files, err
-		}
-	}
-	if path := k.settings.Keystore; path != "" {
-		files.key, err = readKeyFile("ssl.keystore.location", path)
-	}
-	return files, err
-}
-
-func (k *tlsKeys) parse(files storeFiles) error {
-	roots, err := parseTruststore(k.settings, []byte(files.trust.Reveal()))
-	if err != nil {
-		return err
-	}
-	identities, err := parseKeystore(k.settings, []byte(files.key.Reveal()))
-	if err != nil {
-		return err
-	}
-	k.files, k.roots, k.identities = files, roots, identities
-	return nil
+	return k, cmp.Or(err, k.roots.reload(settings), k.identities.reload(settings))
 }
 
 // config returns the settings for a new connection to host.
 func (k *tlsKeys) config(host string) *tls.Config {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	files, err := k.readFiles()
-	if err == nil && files != k.files {
-		err = k.parse(files)
-	}
-	k.problems.Report("reloading key files", err)
+	k.problems.Report("reloading the truststore", k.roots.reload(k.settings))
+	k.problems.Report("reloading the keystore", k.identities.reload(k.settings))
 
-	roots := k.roots
+	roots := k.roots.value
 	c := k.base.Clone()
-	c.ServerName, c.Certificates = host, k.identities
+	c.ServerName, c.Certificates = host, k.identities.value
 	// Go's check is replaced, not dropped: it can neither skip the host name alone nor read a common name.
 	c.InsecureSkipVerify = true
 	c.VerifyConnection = func(state tls.ConnectionState) error {
@@ -95,10 +87,10 @@ func (k *tlsKeys) config(host string) *tls.Config {
 func (k *tlsKeys) subject() string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if len(k.identities) == 0 {
+	if len(k.identities.value) == 0 {
 		return ""
 	}
-	return k.identities[0].Leaf.Subject.String()
+	return k.identities.value[0].Leaf.Subject.String()
 }
 
 // verifyChain takes a chain from crypto/tls, which refuses an empty one. Nil roots are the system's.
