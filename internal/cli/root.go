@@ -54,6 +54,7 @@ func newRoot() *cobra.Command {
 	addLogFlags(root)
 	root.AddCommand(
 		// One line per command, in alphabetical order.
+		newCheckCommand(),
 		newTopicsCommand(),
 	)
 	return root

@@ -27,6 +27,15 @@ func (r flowReader) exclude(stem string) pattern.List {
 	return r.patterns(r.setting(name, keys...))
 }
 
+func (r *reader) warnOfOldRelease() {
+	if at := slices.IndexFunc(r.entries, isBlacklist); at >= 0 {
+		r.warn(Suspicious, r.entries[at], "marks a file for MirrorMaker 2 before 4.0, so no topic that ends in .internal or -internal is copied; "+
+			"write .exclude in place of every .blacklist for today's rules")
+	}
+}
+
+func isBlacklist(e *entry) bool { return strings.HasSuffix(e.key, ".blacklist") }
+
 func (r *reader) patterns(e *entry) pattern.List {
 	entries := splitList(e.value)
 	if r.before4 {
@@ -35,7 +44,9 @@ func (r *reader) patterns(e *entry) pattern.List {
 	list, compiled := r.lists[e.value]
 	if !compiled {
 		var err error
-		if list, err = pattern.Compile(entries); err != nil {
+		if list, err = pattern.Compile(entries); err != nil && reference.MatchString(e.value) {
+			r.refuseValue(e, "patterns")
+		} else if err != nil {
 			r.fail(e.place()+": "+err.Error(), patternRemedy)
 		}
 		r.lists[e.value] = list
@@ -69,4 +80,12 @@ func (r *reader) warnOfBackslash(e *entry) {
 	if e.lostBackslash {
 		r.warn(Suspicious, e, "reads as "+quote(e.raw)+`: a properties file drops a single backslash, so write \\. and \\d`)
 	}
+}
+
+// IsDefaultPattern reports whether a filter has this entry by default, in any release of MirrorMaker 2.
+// People copy those into their own lists, and it is no mistake if one matches nothing.
+func IsDefaultPattern(text string) bool {
+	rows := knownKeys().byName
+	defaults := strings.Join([]string{rows["topics"].fallback, rows["topics.exclude"].fallback, rows["groups.exclude"].fallback, topicsExcludeBefore4}, ",")
+	return slices.Contains(splitList(strings.ReplaceAll(defaults, `\`, "")), strings.ReplaceAll(text, `\`, ""))
 }

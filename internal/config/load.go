@@ -56,6 +56,7 @@ func Parse(name string, data []byte, opts Options) (*File, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
+	r.warnOfOldRelease()
 	file.Warnings = r.finishWarnings(file.AllFlows)
 	return file, nil
 }

@@ -26,7 +26,8 @@ type entry struct {
 
 func (e *entry) place() string { return place(e.written, e.line) }
 
-const blanks = " \t\f"
+// blanks has the no-break space besides Java's three: text copied from a web page is full of it.
+const blanks = " \t\f\u00a0"
 
 var looksLikeSetting = regexp.MustCompile(`^([\w.>-]+\.[a-z-]+|[\w.>-]*(?i:password|secret))[ \t]*=`)
 
@@ -64,14 +65,14 @@ func parseProperties(text string) ([]*entry, error) {
 }
 
 func (e *entry) fill(line string) error {
-	end := 0
-	for end < len(line) && !strings.ContainsRune("=:"+blanks, rune(line[end])) {
-		if line[end] == '\\' {
-			end++
+	end, escaped := len(line), false
+	for at, r := range line {
+		if !escaped && strings.ContainsRune("=:"+blanks, r) {
+			end = at
+			break
 		}
-		end++
+		escaped = r == '\\' && !escaped
 	}
-	end = min(end, len(line))
 	rest := strings.TrimLeft(line[end:], blanks)
 	if strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") {
 		rest = strings.TrimLeft(rest[1:], blanks)

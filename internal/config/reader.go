@@ -50,7 +50,7 @@ func (r *reader) add(entries []*entry) {
 	}
 	r.entries = slices.DeleteFunc(entries, func(e *entry) bool { return r.byKey[e.key] != e })
 	for _, e := range r.entries {
-		r.before4 = r.before4 || strings.HasSuffix(e.key, ".blacklist")
+		r.before4 = r.before4 || isBlacklist(e)
 		if strings.Contains(e.key, renamePrefix) {
 			r.renames = append(r.renames, e)
 		}

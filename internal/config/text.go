@@ -91,9 +91,9 @@ func lineAt(text string, offset int) int {
 	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
 }
 
-// trim is Java's: it drops spaces and control characters, and nothing beyond ASCII.
+// trim drops spaces and control characters as Java does, and no-break spaces too.
 func trim(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool { return r <= ' ' })
+	return strings.TrimFunc(text, func(r rune) bool { return r <= ' ' || r == '\u00a0' })
 }
 
 // splitList reads a value of Kafka's list type.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,12 @@ func (r *reader) explainUnknown(e *entry, readings []spelling) {
 		r.warn(NoEffect, &entry{line: e.line}, "has no effect: a space ends a key; write A->B.key with no spaces")
 		return
 	}
-	if meant := r.meant(e, readings); meant != "" {
+	meant := r.fixPrefix(e.key)
+	if _, name, _ := strings.Cut(e.key, "."); meant == "" && !strings.Contains(e.key, "->") && knownKeys().byName[name].scope == scopeConnection {
+		r.warn(NoEffect, e, "has no effect: its cluster is not in clusters ("+r.someClusters()+")")
+		return
+	}
+	if meant = cmp.Or(meant, nearestKey(e, readings)); meant != "" {
 		r.warn(UnknownKey, e, "is not a known key; did you mean "+meant+"?")
 		return
 	}
@@ -33,10 +39,6 @@ func (r *reader) explainUnknown(e *entry, readings []spelling) {
 		default:
 			r.warn(NoEffect, e, "has no effect: its target is not in clusters ("+r.someClusters()+")")
 		}
-		return
-	}
-	if _, name, _ := strings.Cut(e.key, "."); strings.Contains(name, ".") && knownKeys().byName[name].scope == scopeConnection {
-		r.warn(NoEffect, e, "has no effect: its cluster is not in clusters ("+r.someClusters()+")")
 		return
 	}
 	if strings.Trim(e.value, `=";`) == "" || !plainKey.MatchString(e.written) {
@@ -54,11 +56,8 @@ func (r *reader) someClusters() string {
 	return strings.Join(r.clusters, ", ")
 }
 
-// meant returns the known key that an unknown one is most like, or "" if none is close.
-func (r *reader) meant(e *entry, readings []spelling) string {
-	if fixed := r.fixPrefix(e.key); fixed != "" {
-		return fixed
-	}
+// nearestKey returns the known key that an unknown one is most like, or "" if none is close.
+func nearestKey(e *entry, readings []spelling) string {
 	var best string
 	least := 0
 	for _, s := range readings {

@@ -1,0 +1,57 @@
+//go:build kafka
+
+package check_test
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/kferry/kferry/test/harness"
+)
+
+// The fake broker only imitates how Kafka reports rights on absent topics and groups, and what it validates.
+func TestRightsAndLimitsOnKafka(t *testing.T) {
+	clusters := harness.StartAll(t, harness.Options{Fake: true}, harness.Options{
+		Listeners: map[string]string{"USERS": "SASL_PLAINTEXT"},
+		Settings: []string{
+			"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS",
+			"sasl.enabled.mechanisms=PLAIN", "message.max.bytes=200000", "log.message.timestamp.before.max.ms=86400000",
+			`listener.name.users.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_mirror="open-sesame";`,
+		},
+	})
+	source, target := clusters[0], clusters[1]
+	source.CreateTopic(t, "orders", 2)
+	check := func(lines ...string) harness.Result {
+		return harness.Kferry(t, "check", guardedFile(t, source.Bootstrap(), target.Via("USERS"), "open-sesame", append(lines, "A.security.protocol = PLAINTEXT", "sync.topic.acls.enabled = false")...))
+	}
+	allow := func(operations ...kadm.ACLOperation) {
+		created, err := target.Admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:mirror").AllowHosts().
+			Topics("*").Groups("*").ResourcePatternType(kadm.ACLPatternLiteral).Operations(operations...))
+		harness.Check(t, err)
+		harness.Check(t, created[0].Err)
+	}
+	wrong := guardedFile(t, source.Bootstrap(), target.Via("USERS"), "close-sesame", "A.security.protocol = PLAINTEXT")
+	expect(t, harness.Kferry(t, "check", wrong, "--json"), 1, `"kind":"login"`, "NOT close-sesame")
+
+	lacking := []string{"Write --topic A.orders", "Read --topic A.orders", "Create --topic mm2-kferry.A.internal", "Read --group kferry-A"}
+	expect(t, check(), 1, lacking...)
+
+	allow(kadm.OpDescribe)
+	expect(t, check(), 1, append(lacking, "DescribeConfigs --topic A.orders", "Alter --topic A.orders")...)
+	if topics, err := target.Admin.ListTopicsWithInternal(t.Context()); err != nil || len(topics) > 0 {
+		t.Fatalf("check created %v (%v)", topics.Names(), err)
+	}
+
+	target.CreateTopic(t, "mm2-offsets.A.internal", 1)
+	target.Commit(t, "wakes-the-coordinator", kadm.Offset{Topic: "mm2-offsets.A.internal", LeaderEpoch: -1})
+	expect(t, check(), 1, append(lacking, "AlterConfigs --topic mm2-offsets.A.internal")...)
+
+	allow(kadm.OpRead, kadm.OpWrite, kadm.OpCreate, kadm.OpAlter, kadm.OpAlterConfigs)
+	harness.Until(t, "the ACLs apply", func() bool { return check().Code == 0 })
+	expect(t, check(), 0, "NOT kafka-acls", "max.message.bytes=200000", "older than 24h0m0s", "get 1 replica")
+	expect(t, check("offset.storage.segment.bytes = 1000"), 1, "offset.storage.segment.bytes is 1000", "mm2-offsets.A.internal", "mm2-kferry.A.internal", "1048576")
+	if configs := target.TopicConfig(t, "mm2-offsets.A.internal"); len(configs) > 0 {
+		t.Errorf("check set %v", configs)
+	}
+}
