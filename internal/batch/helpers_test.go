@@ -71,13 +71,13 @@ func wantRecords(t testing.TB, got, want []batch.Record) {
 	}
 }
 
-func wantCorrupt(t testing.TB, err error) *batch.CorruptError {
+func wantCorrupt(t testing.TB, err error) batch.CorruptError {
 	t.Helper()
 	corrupt, ok := errors.AsType[*batch.CorruptError](err)
 	if !ok {
 		t.Fatalf("got %v, want a CorruptError", err)
 	}
-	return corrupt
+	return *corrupt
 }
 
 // renumbered returns the records as they are in a batch that is ready to be produced.

@@ -17,7 +17,7 @@ const hurriedInterval = 25 * time.Millisecond
 func (m *Member) beat(ctx context.Context) {
 	line := m.newLink()
 	defer line.close()
-	interval, timeout := m.settings.HeartbeatInterval, m.settings.SessionTimeout/4
+	interval, timeout := m.settings.HeartbeatInterval, m.briefTimeout()
 	for {
 		select {
 		case <-ctx.Done():
@@ -34,13 +34,13 @@ func (m *Member) beat(ctx context.Context) {
 		}
 		err := m.heartbeat(ctx, line, seat, timeout)
 		if err == nil || isGroupNews(err) {
-			timeout = m.settings.SessionTimeout / 4
+			timeout = m.briefTimeout()
 			if seat.synced {
 				m.settings.Problems.Report(membershipJob, nil)
 			}
 			continue
 		}
-		// The first try is short, so that there is time for another before the lease lapses.
+		// Try again at once while that may save the lease, and more patiently each time.
 		if timeout < m.settings.SessionTimeout/2 {
 			interval = hurriedInterval
 		}

@@ -105,3 +105,14 @@ func (l *link) remove(ctx context.Context, timeout time.Duration, member, reason
 	}
 	return l.check(resp.ErrorCode)
 }
+
+// members lists the group's members, or none if the coordinator does not say.
+func (l *link) members(ctx context.Context, timeout time.Duration) []kmsg.DescribeGroupsResponseGroupMember {
+	req := kmsg.NewPtrDescribeGroupsRequest()
+	req.Groups = []string{l.group}
+	resp, err := call[*kmsg.DescribeGroupsResponse](ctx, l, timeout, req)
+	if err != nil || len(resp.Groups) != 1 || l.check(resp.Groups[0].ErrorCode) != nil {
+		return nil
+	}
+	return resp.Groups[0].Members
+}

@@ -184,8 +184,9 @@ func TestARestartedWorkerTakesThePlaceOfItsDeadPredecessorOnly(t *testing.T) {
 	ghost.link.tag = dead.tag()
 	ghost.lease.begin(t.Context())
 	ghost.lease.take(seat{})
-	harness.Eventually(t, "the predecessor to join", func() error {
-		_, _, err := ghost.round(t.Context(), application{})
+	var last seat
+	harness.Eventually(t, "the predecessor to join", func() (err error) {
+		_, last, err = ghost.round(t.Context(), application{})
 		return err
 	})
 	ghost.lease.end(errEvicted)
@@ -193,6 +194,9 @@ func TestARestartedWorkerTakesThePlaceOfItsDeadPredecessorOnly(t *testing.T) {
 
 	a := g.start(topics(1, 4))
 	g.settle(map[*worker]int{a: 4})
+	if rounds := a.State().Generation - last.generation; rounds != 1 {
+		t.Errorf("%d rounds: the group was empty in between, and so waited as a new one does", rounds)
+	}
 	id := a.State().MemberID
 	b := g.start(topics(1, 4))
 	g.settle(map[*worker]int{a: 2, b: 2})

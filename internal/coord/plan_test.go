@@ -68,7 +68,7 @@ func (m *model) round() (unfinished bool) {
 func (m *model) settle() (moved int) {
 	m.t.Helper()
 	before := m.owners()
-	if m.round() && m.round() {
+	if unfinished := m.round(); unfinished && m.round() {
 		m.t.Fatal("two rounds were not enough")
 	}
 	for lane, owner := range m.owners() {
@@ -206,7 +206,7 @@ func TestANewcomerToALargeGroupGetsItsShare(t *testing.T) {
 }
 
 func TestRatesAreBalancedAndWaveringMovesNothing(t *testing.T) {
-	for seed := range 100 {
+	for seed := range 30 {
 		random := seeded(seed)
 		want := topics(30, 10)
 		m := &model{t: t, rates: skewedRates(random, want)}

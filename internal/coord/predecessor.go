@@ -6,33 +6,41 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// removePredecessors removes the members whose processes ran on this machine and have ended, so that
-// a worker restarted after a crash need not wait out their sessions. If it fails, the sessions still end.
-func (m *Member) removePredecessors(ctx context.Context) {
+// predecessors returns the members whose processes ran on this machine and have ended. Removing them
+// spares a worker that restarts after a crash the wait for their sessions, which end anyway if it fails.
+func (m *Member) predecessors(ctx context.Context) []kmsg.DescribeGroupsResponseGroupMember {
 	if m.process.machine == "" {
-		return
+		return nil
 	}
-	timeout := m.settings.SessionTimeout / 4
-	req := kmsg.NewPtrDescribeGroupsRequest()
-	req.Groups = []string{m.settings.Group}
-	resp, err := call[*kmsg.DescribeGroupsResponse](ctx, m.link, timeout, req)
-	if err != nil || len(resp.Groups) != 1 {
-		return
-	}
-	for _, member := range resp.Groups[0].Members {
+	return slices.DeleteFunc(m.link.members(ctx, m.briefTimeout()), func(member kmsg.DescribeGroupsResponseGroupMember) bool {
 		other := processOf(member.ClientID)
-		if other.machine != m.process.machine || !other.ended() {
-			continue
+		return other.machine != m.process.machine || !other.ended()
+	})
+}
+
+// succeed removes predecessors while this member's join is under way. It lets the join arrive first:
+// a group that becomes empty, however briefly, is held up by the broker's delay for a new group.
+func (m *Member) succeed(ctx context.Context, self string, predecessors []kmsg.DescribeGroupsResponseGroupMember) {
+	line := m.newLink()
+	defer line.close()
+	isSelf := func(member kmsg.DescribeGroupsResponseGroupMember) bool { return member.MemberID == self }
+	for began := time.Now(); ctx.Err() == nil && time.Since(began) < m.briefTimeout(); time.Sleep(firstRetry) {
+		if slices.ContainsFunc(line.members(ctx, m.briefTimeout()), isSelf) {
+			break
 		}
-		if m.link.remove(ctx, timeout, member.MemberID, "its process has ended") == nil {
-			m.settings.Log.Info("took the place of a worker that ended on this machine", "pid", other.pid)
+	}
+	for _, member := range predecessors {
+		if line.remove(ctx, m.briefTimeout(), member.MemberID, "its process has ended") == nil {
+			m.settings.Log.Info("took the place of a worker that ended on this machine", "pid", processOf(member.ClientID).pid)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -52,6 +53,10 @@ func (m *Member) round(ctx context.Context, a application) (grant, seat, error) 
 // roundTimeout is a little over what the coordinator may take to answer a join.
 func (m *Member) roundTimeout() time.Duration { return (roundSessions + 1) * m.settings.SessionTimeout }
 
+// briefTimeout is for requests that the coordinator answers at once. It leaves time for another try
+// before the lease lapses.
+func (m *Member) briefTimeout() time.Duration { return m.settings.SessionTimeout / 4 }
+
 func (m *Member) join(ctx context.Context, a application) (*kmsg.JoinGroupResponse, error) {
 	s, _ := m.lease.current()
 	req := kmsg.NewPtrJoinGroupRequest()
@@ -59,20 +64,21 @@ func (m *Member) join(ctx context.Context, a application) (*kmsg.JoinGroupRespon
 	req.SessionTimeoutMillis = int32(m.settings.SessionTimeout.Milliseconds())
 	req.RebalanceTimeoutMillis = roundSessions * req.SessionTimeoutMillis
 	req.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: a.encode()}}
-	for {
-		resp, err := call[*kmsg.JoinGroupResponse](ctx, m.link, m.roundTimeout(), req)
-		if err != nil {
-			return nil, err
-		}
-		if resp.ErrorCode != kerr.MemberIDRequired.Code || req.MemberID != "" {
-			return resp, m.link.check(resp.ErrorCode)
-		}
+	resp, err := call[*kmsg.JoinGroupResponse](ctx, m.link, m.roundTimeout(), req)
+	if err == nil && resp.ErrorCode == kerr.MemberIDRequired.Code {
 		req.MemberID = resp.MemberID
-		m.lease.take(seat{member: resp.MemberID})
-		// Now and not sooner: the coordinator waits for a member that it has given an id, so the group
-		// does not become empty, which would bring on the broker's delay for a new group.
-		m.removePredecessors(ctx)
+		m.lease.take(seat{member: req.MemberID})
+		var succession sync.WaitGroup
+		defer succession.Wait()
+		if predecessors := m.predecessors(ctx); len(predecessors) > 0 {
+			succession.Go(func() { m.succeed(ctx, req.MemberID, predecessors) })
+		}
+		resp, err = call[*kmsg.JoinGroupResponse](ctx, m.link, m.roundTimeout(), req)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return resp, m.link.check(resp.ErrorCode)
 }
 
 // decide makes the plan for a round. It falls to whichever member the coordinator picks.
