@@ -54,6 +54,8 @@ func parseKey(key string) Record {
 		record = &Pending{Chain: r.chain(), Sequence: r.number()}
 	case "loss":
 		record = &Loss{Lane: r.lane(), Reason: Reason(r.word()), First: r.number(), Last: r.number()}
+	case "copy":
+		record = &Copy{Topic: r.word()}
 	case "control":
 		record = parseControlKey(&r)
 	}

@@ -15,6 +15,7 @@ type State struct {
 	slots      map[slot][]*Claim // by number, and within a number in the order written
 	lanes      map[partitionName][]Lane
 	losses     map[string]Loss
+	copies     map[string]Copy
 	orders     map[string]Record
 	ordersRead int
 
@@ -33,6 +34,7 @@ func NewState() *State {
 		slots:      map[slot][]*Claim{},
 		lanes:      map[partitionName][]Lane{},
 		losses:     map[string]Loss{},
+		copies:     map[string]Copy{},
 		orders:     map[string]Record{},
 		unreadable: map[string]*problem.Problem{},
 	}

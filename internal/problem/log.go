@@ -48,3 +48,12 @@ func (l *Log) Current() map[string]Problem {
 	}
 	return current
 }
+
+// Forget drops the problems of jobs that this worker no longer does.
+func (l *Log) Forget(jobs ...string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, job := range jobs {
+		delete(l.current, job)
+	}
+}

@@ -1,0 +1,250 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/scan"
+)
+
+// The names under which problems are reported.
+const (
+	topicsJob  = "topic creation"
+	configsJob = "config sync"
+)
+
+// keeper creates, grows and configures the copies during one term as leader.
+type keeper struct {
+	*Catalog
+	rules   configRules
+	reverse reverseJournal
+
+	copies     map[string]journal.Copy // by source topic; nil until the journal is read
+	unsaved    map[string]journal.Record
+	unwanted   map[string]bool // no longer copied, though not deleted
+	configsDue time.Time
+}
+
+func (c *Catalog) keepTopics(ctx context.Context, mirrors func() []Mirror, changed <-chan struct{}) {
+	k := &keeper{
+		Catalog: c, rules: newConfigRules(c.flow), unsaved: map[string]journal.Record{}, unwanted: map[string]bool{},
+		reverse: reverseJournal{flow: c.flow, source: scan.New(c.source), target: c.target},
+	}
+	defer k.reverse.source.Close()
+	defer k.reverse.close()
+	defer c.setBlocked(nil)
+	defer c.problems.Forget(topicsJob, configsJob)
+
+	interval := lookInterval
+	if c.flow.SyncTopicConfigs.Enabled {
+		interval = min(interval, c.flow.SyncTopicConfigs.Interval)
+	}
+	pause := retryPause / 4
+	repeat(ctx, changed, func() time.Duration {
+		if wanted := mirrors(); wanted != nil && k.pass(ctx, wanted) {
+			pause = retryPause / 4
+			return interval
+		}
+		pause = min(2*pause, interval)
+		return pause
+	})
+}
+
+// pass brings the target in step with mirrors, and reports whether all of them have their copies.
+func (k *keeper) pass(ctx context.Context, mirrors []Mirror) bool {
+	target, err := k.look(ctx, mirrors)
+	if err != nil {
+		k.report(ctx, topicsJob, err)
+		return false
+	}
+	missing, small, blocked := sortOut(mirrors, target)
+	missing = k.reverse.holdBack(ctx, missing, blocked)
+	k.create(ctx, missing, target, blocked)
+	k.grow(ctx, small, blocked)
+	k.setBlocked(blocked)
+
+	k.noteCopies(mirrors, target)
+	err = k.noteDeletions(ctx, mirrors, target)
+	k.report(ctx, topicsJob, cmp.Or(blocked.summary(), k.save(ctx), err))
+
+	if job := k.flow.SyncTopicConfigs; job.Enabled && !time.Now().Before(k.configsDue) {
+		k.configsDue = time.Now().Add(job.Interval)
+		k.report(ctx, configsJob, cmp.Or(k.syncConfigs(ctx, mirrors, target), k.save(ctx)))
+	}
+	return len(blocked) == 0
+}
+
+// look lists the copies that there are or were.
+func (k *keeper) look(ctx context.Context, mirrors []Mirror) (listing, error) {
+	if k.copies == nil {
+		if err := k.journal.Sync(ctx); err != nil {
+			return listing{}, err
+		}
+		k.copies = map[string]journal.Copy{}
+		k.journal.View(func(state *journal.State) {
+			for _, known := range state.Copies() {
+				k.copies[known.Topic] = known
+			}
+		})
+	}
+	names := make([]string, 0, len(mirrors)+len(k.copies))
+	for _, m := range mirrors {
+		names = append(names, m.Target)
+	}
+	for _, known := range k.copies {
+		names = append(names, known.Target)
+	}
+	slices.Sort(names)
+	return list(ctx, k.target, slices.Compact(names))
+}
+
+// sortOut finds the copies to create and to grow. None shrinks, so one that several flows write to
+// ends up with the largest count.
+func sortOut(mirrors []Mirror, target listing) (missing, small []Mirror, blocked failures) {
+	blocked = failures{}
+	for _, m := range mirrors {
+		switch existing, exists := target.topics[m.Target]; {
+		case target.failed[m.Target] != nil:
+			blocked[m.Name] = target.failed[m.Target]
+		case !exists:
+			missing = append(missing, m)
+		case existing.Partitions < m.Partitions:
+			small = append(small, m)
+		}
+	}
+	return missing, small, blocked
+}
+
+// noteCopies puts copies that kferry did not create on record.
+func (k *keeper) noteCopies(mirrors []Mirror, target listing) {
+	for _, m := range mirrors {
+		existing, exists := target.topics[m.Target]
+		known := k.copies[m.Name]
+		switch {
+		case !exists:
+		case known.Target != m.Target || known.TargetID != existing.ID:
+			k.note(journal.Copy{Topic: m.Name, Target: m.Target, TargetID: existing.ID})
+			k.configsDue = time.Time{}
+		case known.Deleted:
+			known.Deleted = false
+			k.note(known)
+		}
+	}
+}
+
+// noteDeletions reports each topic that has gone from the source once, and forgets it with its copy.
+func (k *keeper) noteDeletions(ctx context.Context, mirrors []Mirror, target listing) error {
+	left := maps.Clone(k.copies)
+	for _, m := range mirrors {
+		delete(left, m.Name)
+		delete(k.unwanted, m.Name)
+	}
+	var unexplained []string
+	for name, known := range left {
+		if target.lacks(known.Target) {
+			delete(k.copies, name)
+			delete(k.unwanted, name)
+			k.unsaved[name] = journal.Removal{Record: known}
+		} else if !known.Deleted && !k.unwanted[name] {
+			unexplained = append(unexplained, name)
+		}
+	}
+	if len(unexplained) == 0 {
+		return nil
+	}
+	source, err := list(ctx, k.source, unexplained)
+	if err != nil {
+		return err
+	}
+	for _, name := range unexplained {
+		known := k.copies[name]
+		switch {
+		case source.lacks(name):
+			k.log.Warn("a topic was deleted on the source; its copy stays", "topic", name, "target_topic", known.Target)
+			known.Deleted = true
+			k.note(known)
+		case source.failed[name] != nil:
+			k.log.Warn("a topic can no longer be seen on the source; its copy stays", "topic", name, "cause", source.failed[name])
+			k.unwanted[name] = true
+		default:
+			k.unwanted[name] = true
+		}
+	}
+	return nil
+}
+
+func (k *keeper) note(known journal.Copy) {
+	k.copies[known.Topic], k.unsaved[known.Topic] = known, known
+}
+
+func (k *keeper) save(ctx context.Context) error {
+	err := k.journal.Append(ctx, slices.Collect(maps.Values(k.unsaved))...)
+	if err == nil {
+		clear(k.unsaved)
+	}
+	return err
+}
+
+// syncConfigs carries over what changed on the source. While nothing does, it only asks the source.
+func (k *keeper) syncConfigs(ctx context.Context, mirrors []Mirror, target listing) error {
+	var names []string
+	for _, m := range mirrors {
+		if _, exists := target.topics[m.Target]; exists {
+			names = append(names, m.Name)
+		}
+	}
+	changed := map[string]journal.Copy{} // by target topic, with the source's present configs
+	unread, err := describeConfigs(ctx, k.source, names, func(name string, source described) {
+		known := k.copies[name]
+		if now := k.rules.copied(source); known.Configs == nil || !maps.Equal(known.Configs, now) {
+			known.Configs = now
+			changed[known.Target] = known
+		}
+	})
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(unread, func(_ string, err error) bool { return isUnknownTopic(err) })
+	return errors.Join(k.applyConfigs(ctx, changed), unread.summary())
+}
+
+func (k *keeper) applyConfigs(ctx context.Context, changed map[string]journal.Copy) error {
+	planned, kept := map[string]edits{}, map[string][]string{}
+	failed, err := describeConfigs(ctx, k.target, slices.Sorted(maps.Keys(changed)), func(name string, target described) {
+		now := changed[name]
+		if before := k.copies[now.Topic].Configs; before == nil {
+			planned[name] = k.rules.adopt(now.Configs, settingsOf(target))
+		} else {
+			planned[name], kept[name] = k.rules.follow(before, now.Configs, settingsOf(target))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(planned, func(_ string, e edits) bool { return len(e) == 0 })
+	refused, err := alterConfigs(ctx, k.target, planned)
+	if err != nil {
+		return err
+	}
+	maps.Copy(failed, refused)
+	for name, now := range changed {
+		if failed[name] != nil {
+			failed[name] = withConfigRemedy(failed[name])
+			continue
+		}
+		k.note(now)
+		if len(planned[name]) > 0 {
+			k.log.Info("changed a copy's configs", "target_topic", name, "configs", slices.Sorted(maps.Keys(planned[name])))
+		}
+		if len(kept[name]) > 0 {
+			slices.Sort(kept[name])
+			k.log.Warn("configs changed on the source, but the copy has overrides of its own, which stay", "target_topic", name, "configs", kept[name])
+		}
+	}
+	return failed.summary()
+}
