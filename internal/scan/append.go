@@ -1,0 +1,53 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/kafka"
+)
+
+const (
+	appendBytes         = 512 << 10 // of a batch before compression; well under the default max.message.bytes
+	appendTimeoutMillis = 5000
+)
+
+// Append writes records of kferry's own in order, with acks=all. It never sends one twice: after an
+// error they may or may not land, even much later.
+func (p *Partition) Append(ctx context.Context, records ...batch.Record) error {
+	for len(records) > 0 {
+		n, size := 0, 0
+		for ; n < len(records); n++ {
+			if size += len(records[n].Key) + len(records[n].Value); size > appendBytes && n > 0 {
+				break
+			}
+		}
+		if err := p.produce(ctx, records[:n]); err != nil {
+			return p.cluster.explain(err, "Write", p.Topic)
+		}
+		records = records[n:]
+	}
+	return nil
+}
+
+// produce goes straight to the broker, since the client's producer would retry.
+func (p *Partition) produce(ctx context.Context, records []batch.Record) error {
+	built := batch.Build(batch.Spec{LeaderEpoch: -1, Stamp: batch.Stamp{Producer: batch.NoProducer}, Codec: batch.LZ4}, records)
+	req := kmsg.NewPtrProduceRequest()
+	req.Acks, req.TimeoutMillis = -1, appendTimeoutMillis
+	req.Topics = []kmsg.ProduceRequestTopic{{
+		Topic: p.Topic, TopicID: p.TopicID,
+		Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: p.Index, Records: built}},
+	}}
+	resp, err := req.RequestWith(ctx, p.cluster.Client.Broker(int(p.Leader)))
+	if err != nil {
+		return err
+	}
+	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		return errUnanswered
+	}
+	result := resp.Topics[0].Partitions[0]
+	return kafka.BrokerError(result.ErrorCode, result.ErrorMessage)
+}
