@@ -87,6 +87,9 @@ type copied struct {
 
 func (c *flowCheck) inspect(ctx context.Context) {
 	sourceUp, targetUp := c.reportLinks()
+	if targetUp {
+		c.readLiveLists(ctx)
+	}
 	if sourceUp {
 		c.inspectSource(ctx)
 	}

@@ -66,6 +66,7 @@ func TestBadConnectorsAreRefusedByKeyAndLine(t *testing.T) {
 		{`"weak",`, `hunter2,`, "not valid JSON at line 4"},
 		{`}}`, `}`, "not valid JSON at line 5"},
 		{`}}`, `}}` + sourceJSON, "is a second MirrorSourceConnector for east->west"},
+		{`{"name"`, "// from the wiki\n{\"name\"", "something other than { or [ comes first"},
 		{`null`, strings.Repeat("[", 100), "nested over"},
 		{`connector.class`, `class`, "no object in it has a connector.class"},
 	} {

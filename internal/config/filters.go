@@ -37,23 +37,24 @@ func (r *reader) warnOfOldRelease() {
 func isBlacklist(e *entry) bool { return strings.HasSuffix(e.key, ".blacklist") }
 
 func (r *reader) patterns(e *entry) pattern.List {
+	origin := Setting{Value: e.value, From: e.written, Line: e.line}
+	if list, compiled := r.lists[origin]; compiled {
+		return list
+	}
 	entries := splitList(e.value)
 	if r.before4 {
 		entries = slices.DeleteFunc(entries, func(text string) bool { return text == "" })
 	}
-	list, compiled := r.lists[e.value]
-	if !compiled {
-		var err error
-		if list, err = pattern.Compile(entries); err != nil && reference.MatchString(e.value) {
-			r.refuseValue(e, "patterns")
-		} else if err != nil {
-			r.fail(e.place()+": "+err.Error(), patternRemedy)
-		}
-		r.lists[e.value] = list
-	}
-	if e.line > 0 {
+	list, err := pattern.Compile(entries)
+	switch {
+	case err == nil:
 		r.warnOfPatterns(e, entries)
+	case reference.MatchString(e.value):
+		r.refuseValue(e, "patterns")
+	default:
+		r.fail(e.place()+": "+err.Error(), patternRemedy)
 	}
+	r.lists[origin] = list
 	return list
 }
 

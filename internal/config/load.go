@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -77,9 +78,14 @@ func (r *reader) parse(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if findEntry(entries, "clusters") == nil && findEntry(entries, "connector.class") != nil {
+	switch {
+	case findEntry(entries, "clusters") != nil:
+		r.add(entries)
+	case findEntry(entries, "connector.class") != nil:
 		r.addConnectors([][]*entry{entries}) // as connect-standalone takes a connector
-	} else {
+	case strings.Contains(text, `"connector.class"`):
+		return errors.New("it looks like Connect JSON, but something other than { or [ comes first, and JSON has no comments")
+	default:
 		r.add(entries)
 	}
 	return nil

@@ -202,6 +202,8 @@ func TestWarningsAreBounded(t *testing.T) {
 		fmt.Fprintf(&junk, "some.key%d = 1\n", i)
 	}
 	same(t, len(mustParse(t, oneFlow+junk.String()).Warnings), 501)
+	long := mustParse(t, oneFlow+strings.Repeat("A.", 1_000_000)+"=1").Warnings
+	same(t, []any{len(long), long[0].Key, long[0].Line}, []any{1, "", 5})
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

@@ -21,7 +21,7 @@ type reader struct {
 	connect   map[string]*connectors // by flow; nil for a MirrorMaker 2 file
 	before4   bool
 	renames   []*entry
-	lists     map[string]pattern.List // compiled once, however many flows share them
+	lists     map[Setting]pattern.List // compiled once, however many flows share them
 	warnings  []Warning
 	warned    map[Warning]bool
 	err       error
@@ -37,7 +37,7 @@ type Setting struct {
 }
 
 func newReader(name string) *reader {
-	return &reader{name: name, byKey: map[string]*entry{}, lists: map[string]pattern.List{}, warned: map[Warning]bool{}}
+	return &reader{name: name, byKey: map[string]*entry{}, lists: map[Setting]pattern.List{}, warned: map[Warning]bool{}}
 }
 
 // add takes a file's entries. Of those with one key, the last wins.

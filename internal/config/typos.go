@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+const notASetting = "is not a setting; a comment starts with #, and a line that goes on ends with a backslash"
+
 // misnomers are names that people expect, and that no release of MirrorMaker 2 reads.
 var misnomers = map[string]string{
 	"topics.whitelist": "topics", "topics.include": "topics", "topics.allowlist": "topics", "topics.regex": "topics", "whitelist": "topics",
@@ -42,7 +44,7 @@ func (r *reader) explainUnknown(e *entry, readings []spelling) {
 		return
 	}
 	if strings.Trim(e.value, `=";`) == "" || !plainKey.MatchString(e.written) {
-		r.warn(UnknownKey, &entry{line: e.line}, "is not a setting; a comment starts with #, and a line that goes on ends with a backslash")
+		r.warn(UnknownKey, &entry{line: e.line}, notASetting)
 		return
 	}
 	r.warn(UnknownKey, e, "is not a known key")

@@ -8,15 +8,17 @@ import (
 	"strings"
 )
 
-const maxWarnings = 500
+const (
+	maxWarnings  = 500
+	maxKeyLength = 500 // a longer line is junk, and is neither shown nor compared with known keys
+)
 
 var plainKey = regexp.MustCompile(`^([a-z_-]+|[\w>-]*\.[\w.>-]+)$`)
 
 func (r *reader) warn(kind WarningKind, e *entry, message string) {
 	w := Warning{Kind: kind, Key: e.written, Line: e.line, Message: message}
 	// A stray line may be the rest of a password or of a private key.
-	const maxShown = 200
-	if !plainKey.MatchString(w.Key) || len(w.Key) > maxShown {
+	if len(w.Key) > maxKeyLength || !plainKey.MatchString(w.Key) {
 		w.Key = ""
 	}
 	if !r.warned[w] && len(r.warnings) <= maxWarnings {
@@ -80,6 +82,10 @@ func (r *reader) readings(text string) []spelling {
 }
 
 func (r *reader) explainUnused(e *entry, flows []Flow) {
+	if len(e.key) > maxKeyLength {
+		r.warn(UnknownKey, e, notASetting)
+		return
+	}
 	if e.idle != "" {
 		r.warn(NoEffect, e, "has no effect: "+e.idle)
 		return

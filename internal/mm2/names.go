@@ -68,16 +68,14 @@ func (p Policy) IsHeartbeat(topic string) bool {
 
 // IsCycle reports whether the name says that a topic on source has already been on target.
 func (p Policy) IsCycle(source, target, topic string) bool {
-	if p.keepsName(topic) {
-		return source == target
-	}
-	for {
+	for !p.keepsName(topic) {
 		from, upstream, ok := p.Upstream(topic)
 		if !ok || from == target {
 			return ok
 		}
 		topic = upstream
 	}
+	return source == target
 }
 
 // IsInternal reports whether MirrorMaker 2 takes topic for Kafka's or its own, and never copies it.

@@ -33,6 +33,7 @@ func (t *translator) class() set {
 	members := t.union(true)
 	for t.accept('&') {
 		t.at++ // the second '&'
+		t.spend(len(members) * spanWork)
 		members = members.intersect(t.union(false))
 	}
 	if !t.accept(']') {
@@ -52,10 +53,9 @@ func (t *translator) union(leading bool) set {
 		if !leading && t.is(0, '&') {
 			t.unsupported("a single & after &&")
 		}
-		members = append(members, t.member()...)
-		if t.spend(len(members)/16) && len(members) > 1024 {
-			members = members.tidy()
-		}
+		next := t.member()
+		t.spend(len(next) * spanWork)
+		members = append(members, next...)
 	}
 	if t.at == start && t.more() {
 		t.unsupported("&& with nothing on one side")

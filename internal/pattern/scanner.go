@@ -8,7 +8,8 @@ import (
 const (
 	maxDepth = 100
 	// maxWork bounds what a short pattern can expand to, in about bytes of translation.
-	maxWork = 16 << 20
+	maxWork  = 16 << 20
+	spanWork = 16
 )
 
 // token is a character of a pattern. One between \Q and \E is quoted, and has no special meaning.

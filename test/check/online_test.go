@@ -8,8 +8,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/test/harness"
 )
 
@@ -41,6 +43,21 @@ func TestLimitsAndFactorsOfTheTarget(t *testing.T) {
 
 	f.Topic(t, "new", 1)
 	expect(t, harness.Kferry(t, "check", file), 1, "FAILED replicas replication.factor is 3, but "+f.TargetAlias+" has 1 broker", "Not ready")
+}
+
+func TestLiveListsInTheJournalCount(t *testing.T) {
+	t.Parallel()
+	f := fakeFlow(t)
+	denied := f.Topic(t, "secret", 1)
+	f.Source.CreateTopic(t, "extra", 1)
+	topic := "mm2-kferry." + f.SourceAlias + ".internal"
+	f.Target.CreateTopic(t, topic, 1)
+	for _, entry := range []journal.ListEntry{{List: journal.DeniedTopics, Pattern: ".*secret", Listed: true}, {List: journal.AllowedTopics, Pattern: "extra", Listed: true}} {
+		key, value, err := journal.Encode(entry)
+		harness.Check(t, err)
+		f.Target.Produce(t, &kgo.Record{Topic: topic, Key: key, Value: value})
+	}
+	expect(t, harness.Kferry(t, "check", f.File(t)), 0, denied+" skipped matches .*secret in the live deny list", "matches extra in the live allow list")
 }
 
 func TestAClusterThatDoesNotAnswer(t *testing.T) {

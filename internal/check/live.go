@@ -1,0 +1,33 @@
+package check
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/store"
+)
+
+// readLiveLists takes the allow and deny lists from the journal of a flow that has run before.
+func (c *flowCheck) readLiveLists(ctx context.Context) {
+	cluster := scan.New(c.producer.Client)
+	defer cluster.Close()
+	stored, err := store.Open(ctx, cluster, c.flow.JournalTopic())
+	if err != nil {
+		// A denial is reported with the other rights.
+		if !errors.Is(err, store.ErrNoJournal) && problem.From(err).Kind != problem.Denied {
+			c.report(Failed, Names, "journal", err)
+		}
+		return
+	}
+	defer stored.Close()
+	var lists map[journal.List][]string
+	stored.View(func(state *journal.State) { lists = state.Controls().Lists })
+	c.liveTopics, err = config.CompileLists(lists[journal.AllowedTopics], lists[journal.DeniedTopics])
+	c.report(Failed, Names, "journal", err)
+	c.liveGroups, err = config.CompileLists(lists[journal.AllowedGroups], lists[journal.DeniedGroups])
+	c.report(Failed, Names, "journal", err)
+}
