@@ -35,7 +35,7 @@ func (c *flowCheck) compareLimits() {
 		}
 	}
 	if compared > 0 && c.troubles(Limits) == 0 {
-		c.passf(Limits, "%s takes the sizes and timestamps that %s does, in %s", c.flow.Target, c.flow.Source, plural(compared, "topic"))
+		c.passf(Limits, "%s will take the sizes and timestamps that %s does, in %s", c.flow.Target, c.flow.Source, plural(compared, "topic"))
 	}
 }
 
@@ -56,7 +56,14 @@ func (c *flowCheck) compareSizes(topic *copied) {
 }
 
 func (c *flowCheck) compareTimestamps(topic *copied) {
-	source, target := topic.sourceConfigs, topic.targetConfigs
+	if !topic.exists {
+		return // kferry creates topics that take any timestamp
+	}
+	// It opens an existing one too, but for the topic's own overrides and the configs that it must leave alone.
+	source, target := topic.sourceConfigs, maps.Clone(topic.targetConfigs)
+	maps.DeleteFunc(target, func(name string, config topicConfig) bool {
+		return config.source != kmsg.ConfigSourceDynamicTopicConfig && c.flow.SyncTopicConfigs.Enabled && c.flow.TopicConfigs.Passes(name)
+	})
 	if target[timestampType].value == "LogAppendTime" {
 		c.warnf(Limits, timestampType, problem.Topic, "set message.timestamp.type=CreateTime there",
 			"%s on %s has message.timestamp.type=LogAppendTime, which replaces every timestamp", topic.target, c.flow.Target)
@@ -69,8 +76,7 @@ func (c *flowCheck) compareTimestamps(topic *copied) {
 				"%s on %s has %s=%d, so it refuses records older than %s", topic.target, c.flow.Target, name, limit, time.Duration(limit)*time.Millisecond)
 		}
 	}
-	// kferry lifts this limit on the topics that it creates.
-	if limit := target.limit(timestampAfter); topic.exists && limit < source.limit(timestampAfter) {
+	if limit := target.limit(timestampAfter); limit < source.limit(timestampAfter) {
 		c.warnf(Limits, timestampAfter, problem.RecordRefused, "raise it there; such a record blocks its partition until then",
 			"%s on %s has %s=%d, so it refuses records from the future that its source takes", topic.target, c.flow.Target, timestampAfter, limit)
 	}

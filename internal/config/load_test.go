@@ -159,7 +159,7 @@ func TestRefusalsNameTheKeyAndItsLine(t *testing.T) {
 func TestWarningsSayWhatWouldWork(t *testing.T) {
 	for line, want := range map[string]string{
 		"A->B.topics.exlude = x":                                     "A->B.topics.exlude (line 5) is not a known key; did you mean A->B.topics.exclude?",
-		"A.consumer.isolation.levle = x":                             "did you mean A.consumer.isolation.level?",
+		"A.consumer.isolation-level = x":                             "did you mean A.consumer.isolation.level?",
 		"topcis = x":                                                 "topcis (line 5) is not a known key; did you mean topics?",
 		"kferry.rename.x.patern = a":                                 "did you mean kferry.rename.x.pattern?",
 		"a->b.topics = x":                                            "did you mean A->B.topics?",
