@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -14,12 +15,14 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
 )
 
 const (
 	lookInterval = 5 * time.Second // between looks at the target
 	retryPause   = time.Second
+	never        = time.Duration(math.MaxInt64)
 )
 
 // Mirror is a source topic that is copied, and the name of its copy.
@@ -48,7 +51,40 @@ func New(flow config.Flow, source, target *kafka.Client, journal *store.Store, p
 // Run works until ctx ends, and may be called again after that. mirrors returns nil while the source's
 // topics are not known, and an empty slice if none is copied. It is called from several goroutines.
 func (c *Catalog) Run(ctx context.Context, mirrors func() []Mirror, changed <-chan struct{}) {
-	c.keepTopics(ctx, mirrors, changed)
+	source, target := scan.New(c.source), scan.New(c.target)
+	defer source.Close()
+	defer target.Close()
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+
+	// Each job has a loop of its own, so that one that waits for a cluster holds up no other.
+	forKeeper, forAnnouncer := make(chan struct{}, 1), make(chan struct{}, 1)
+	jobs.Go(func() { c.keepTopics(ctx, source, mirrors, forKeeper) })
+	jobs.Go(func() { c.announce(ctx, target, mirrors, forAnnouncer) })
+	jobs.Go(func() { c.keepStorage(ctx, target) })
+	if c.flow.SyncTopicACLs.Enabled {
+		jobs.Go(func() { c.syncACLs(ctx) })
+	}
+	if c.flow.EmitHeartbeats.Enabled {
+		jobs.Go(func() { c.beat(ctx, target) })
+		jobs.Go(func() { c.standIn(ctx, source, target, mirrors) })
+	}
+	for {
+		select {
+		case <-changed:
+			signal(forKeeper)
+			signal(forAnnouncer)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
 }
 
 // Problem says why the copy of a source topic cannot be created or grown. Only the leader knows.

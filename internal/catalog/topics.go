@@ -30,12 +30,11 @@ type keeper struct {
 	configsDue time.Time
 }
 
-func (c *Catalog) keepTopics(ctx context.Context, mirrors func() []Mirror, changed <-chan struct{}) {
+func (c *Catalog) keepTopics(ctx context.Context, source *scan.Cluster, mirrors func() []Mirror, changed <-chan struct{}) {
 	k := &keeper{
 		Catalog: c, rules: newConfigRules(c.flow), unsaved: map[string]journal.Record{}, unwanted: map[string]bool{},
-		reverse: reverseJournal{flow: c.flow, source: scan.New(c.source), target: c.target},
+		reverse: reverseJournal{flow: c.flow, source: source, target: c.target},
 	}
-	defer k.reverse.source.Close()
 	defer k.reverse.close()
 	defer c.setBlocked(nil)
 	defer c.problems.Forget(topicsJob, configsJob)

@@ -116,10 +116,7 @@ func (w *Watcher) see(topic Topic) {
 
 func wake(subscriptions []*Subscription) {
 	for _, s := range subscriptions {
-		select {
-		case s.changed <- struct{}{}:
-		default:
-		}
+		signal(s.changed)
 	}
 }
 
@@ -167,7 +164,7 @@ func (s *Subscription) Refilter(wants func(name string) bool) {
 		s.consider(known)
 	}
 	if !errors.Is(w.err, ErrNoListing) {
-		wake([]*Subscription{s})
+		signal(s.changed)
 	}
 }
 

@@ -59,6 +59,8 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 		return Route{Rule: "internal to MirrorMaker 2 before 4.0, which a file with *.blacklist keys is for"}
 	case f.Policy.IsCycle(f.SourceAlias, f.TargetAlias, name):
 		return Route{Rule: fmt.Sprintf("a cycle: by its name it came from %q", f.TargetAlias)}
+	case f.Policy.IsHeartbeat(name) && (f.Policy.HasHop(name, f.SourceAlias) || f.Policy.HasHop(name, f.TargetAlias)):
+		return Route{Rule: "heartbeats that have been on one of these clusters before would multiply"}
 	}
 	target := f.Policy.RemoteTopic(f.SourceAlias, name)
 	if f.Policy.IsHeartbeat(name) && f.CopyHeartbeats {

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/problem"
 )
 
 // TopicSpec describes one of kferry's own topics.
@@ -19,6 +20,7 @@ type TopicSpec struct {
 	Partitions int32
 	Factor     config.Factor
 	Configs    map[string]string
+	Remedy     string // if set, what to do when the broker refuses one of the configs
 }
 
 // EnsureTopic creates a topic unless it exists, and gives the brokers a moment to learn of it. An
@@ -42,7 +44,11 @@ func (c *Client) EnsureTopic(ctx context.Context, spec TopicSpec) (created bool,
 	}
 	err = c.createTopic(ctx, spec, factor)
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return false, c.Explain(err, Need{"Create", "Topic", spec.Name})
+		refusal := problem.From(c.Explain(err, Need{"Create", "Topic", spec.Name}))
+		if errors.Is(err, kerr.InvalidConfig) && spec.Remedy != "" {
+			refusal.Remedy = spec.Remedy
+		}
+		return false, refusal
 	}
 	created = err == nil
 	if created && factor != spec.Factor.N {

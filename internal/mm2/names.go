@@ -78,6 +78,13 @@ func (p Policy) IsCycle(source, target, topic string) bool {
 	return source == target
 }
 
+// HasHop reports whether the name of a heartbeat topic has an alias's prefix in it. Unlike IsCycle, it
+// also finds an alias that contains the separator.
+func (p Policy) HasHop(topic, alias string) bool {
+	hops := p.Separator + strings.TrimSuffix(topic, HeartbeatsTopic)
+	return alias != "" && strings.Contains(hops, p.Separator+alias+p.Separator)
+}
+
 // IsInternal reports whether MirrorMaker 2 takes topic for Kafka's or its own, and never copies it.
 func (p Policy) IsInternal(topic string) bool {
 	if strings.HasPrefix(topic, "__") || strings.HasPrefix(topic, ".") {

@@ -11,6 +11,7 @@ import (
 
 const (
 	appendBytes         = 512 << 10 // of a batch before compression; well under the default max.message.bytes
+	plainBytes          = 1 << 10   // a lone value up to this size is not worth a compressor
 	appendTimeoutMillis = 5000
 )
 
@@ -34,7 +35,11 @@ func (p *Partition) Append(ctx context.Context, records ...batch.Record) error {
 
 // produce goes straight to the broker, since the client's producer would retry.
 func (p *Partition) produce(ctx context.Context, records []batch.Record) error {
-	built := batch.Build(batch.Spec{LeaderEpoch: -1, Stamp: batch.Stamp{Producer: batch.NoProducer}, Codec: batch.LZ4}, records)
+	spec := batch.Spec{LeaderEpoch: -1, Stamp: batch.Stamp{Producer: batch.NoProducer}}
+	if len(records) > 1 || len(records[0].Value) > plainBytes {
+		spec.Codec = batch.LZ4
+	}
+	built := batch.Build(spec, records)
 	req := kmsg.NewPtrProduceRequest()
 	req.Acks, req.TimeoutMillis = -1, appendTimeoutMillis
 	req.Topics = []kmsg.ProduceRequestTopic{{

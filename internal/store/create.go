@@ -13,11 +13,16 @@ const segmentBytes = 4 << 20
 
 // Create makes a flow's journal topic on its target, unless it exists.
 func Create(ctx context.Context, target *kafka.Client, flow config.Flow) (created bool, err error) {
+	return target.EnsureTopic(ctx, Topic(flow))
+}
+
+// Topic describes a flow's journal topic.
+func Topic(flow config.Flow) kafka.TopicSpec {
 	size := int64(segmentBytes)
 	if flow.MM2.SegmentBytesSet {
 		size = flow.MM2.SegmentBytes
 	}
-	return target.EnsureTopic(ctx, kafka.TopicSpec{
+	return kafka.TopicSpec{
 		Name:       flow.JournalTopic(),
 		Partitions: 1,
 		Factor:     flow.OffsetStorageFactor,
@@ -29,5 +34,6 @@ func Create(ctx context.Context, target *kafka.Client, flow config.Flow) (create
 			"min.compaction.lag.ms":          "0",
 			"unclean.leader.election.enable": "false",
 		},
-	})
+		Remedy: "give offset.storage.segment.bytes a value that the broker accepts",
+	}
 }
