@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/kferry/kferry/internal/mm2"
@@ -51,7 +52,7 @@ type Flow struct {
 
 	Settings []Setting `json:"-"` // for people: every value above, and where it comes from
 
-	reverse *Flow // the flow that runs the other way, if this one renames topics
+	reverse *Flow // the flow that runs the other way, if this one renames topics or keeps their names
 }
 
 // MM2 is where MirrorMaker 2 keeps the state of a flow, for takeover and handback.
@@ -95,6 +96,13 @@ func (f Flow) Name() string { return f.Source + "->" + f.Target }
 
 // JournalTopic holds the flow's state, on the target.
 func (f Flow) JournalTopic() string { return ownTopicPrefix + "." + f.Source + ".internal" }
+
+// JournalSource returns the source alias of the flow that a topic is the journal of, if it is one.
+func JournalSource(topic string) (alias string, ok bool) {
+	alias, prefixed := strings.CutPrefix(topic, ownTopicPrefix+".")
+	alias, suffixed := strings.CutSuffix(alias, ".internal")
+	return alias, prefixed && suffixed
+}
 
 // WorkersTopic holds the workers' summaries, on the target.
 func (f Flow) WorkersTopic() string { return ownTopicPrefix + "-workers." + f.Source + ".internal" }

@@ -73,12 +73,12 @@ func (r flowReader) refuseFixedNames(rules []Rename) {
 	}
 }
 
-// linkReverseFlows shows each flow that renames the flow that runs the other way.
+// linkReverseFlows shows each flow that renames topics, or keeps their names, the flow that runs the other way.
 func linkReverseFlows(flows []Flow) {
 	unlinked := slices.Clone(flows)
 	for i, flow := range flows {
 		back := slices.IndexFunc(unlinked, func(f Flow) bool { return f.Source == flow.Target && f.Target == flow.Source })
-		if back >= 0 && len(flow.Renames) > 0 {
+		if back >= 0 && (len(flow.Renames) > 0 || flow.Policy.Identity) {
 			flows[i].reverse = &unlinked[back]
 		}
 	}

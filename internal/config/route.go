@@ -50,6 +50,18 @@ type Route struct {
 
 // RouteTopic decides a source topic.
 func (f Flow) RouteTopic(name string, live Lists) Route {
+	return f.routeTopic(name, func() Route { return f.Topics.route("topics", name, live) })
+}
+
+// TargetName returns the name that a source topic gets if the filters pass it, or "" if it can get none.
+func (f Flow) TargetName(name string) string {
+	if route := f.routeTopic(name, func() Route { return Route{Copied: true} }); route.Copied {
+		return route.Target
+	}
+	return ""
+}
+
+func (f Flow) routeTopic(name string, filter func() Route) Route {
 	switch {
 	case isOwnTopic(name):
 		return Route{Rule: "kferry's own topics are never copied"}
@@ -57,7 +69,7 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 		return Route{Rule: "internal topics are never copied"}
 	case f.Before4 && f.Policy.WasInternal(name):
 		return Route{Rule: "internal to MirrorMaker 2 before 4.0, which a file with *.blacklist keys is for"}
-	case f.Policy.IsCycle(f.SourceAlias, f.TargetAlias, name):
+	case f.Policy.IsCycle(f.SourceAlias, f.TargetAlias, name), f.prefixedByReverse(name):
 		return Route{Rule: fmt.Sprintf("a cycle: by its name it came from %q", f.TargetAlias)}
 	case f.Policy.IsHeartbeat(name) && (f.Policy.HasHop(name, f.SourceAlias) || f.Policy.HasHop(name, f.TargetAlias)):
 		return Route{Rule: "heartbeats that have been on one of these clusters before would multiply"}
@@ -66,7 +78,7 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 	if f.Policy.IsHeartbeat(name) && f.CopyHeartbeats {
 		return Route{Copied: true, Target: target, Rule: "heartbeat topics bypass the filters"}
 	}
-	route := f.Topics.route("topics", name, live)
+	route := filter()
 	if !route.Copied {
 		return route
 	}
@@ -86,6 +98,13 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 		return Route{Target: route.Target, Rule: cause, Err: refusal(cause, "exclude it, or give it another name with a kferry.rename rule")}
 	}
 	return route
+}
+
+// prefixedByReverse reports whether a flow that keeps names would send back a copy that the flow the
+// other way has prefixed, and would prefix again.
+func (f Flow) prefixedByReverse(name string) bool {
+	back := f.reverse
+	return back != nil && f.Policy.Identity && !back.Policy.Identity && strings.HasPrefix(name, back.SourceAlias+back.Policy.Separator)
 }
 
 func (f Flow) targetFault(name, target string) string {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/topology"
 )
 
 func orders() journal.Lane {
@@ -48,6 +49,7 @@ func TestStoredBytes(t *testing.T) {
 		{journal.Loss{Lane: orders(), Reason: journal.Deleted, First: 1, Last: 4, Written: 9}, "loss/" + laneKey + "/deleted/1/4", `{"kferry":1,"written":9}`},
 		{journal.ListEntry{List: journal.DeniedTopics, Pattern: "a/b.*", Listed: true}, "control/list/denied-topics/a/b.*", `{"kferry":1,"listed":true}`},
 		{journal.Copy{Topic: "t", Target: "A.t", Configs: map[string]string{}}, "copy/t", `{"kferry":1,"target":"A.t","target_id":"AAAAAAAAAAAAAAAAAAAAAA","configs":{}}`},
+		{journal.Relay{Target: "t", Paths: []topology.Path{{{Cluster: "x", Topic: "u"}}}}, "relay/t", `{"kferry":1,"paths":[[{"cluster":"x","topic":"u"}]]}`},
 		{journal.Pause{Paused: true}, "control/pause/", `{"kferry":1,"paused":true}`},
 		{journal.Limit{BytesPerSecond: 5}, "control/limit", `{"kferry":1,"bytes_per_second":5}`},
 		{journal.Skip{Lane: orders(), Offset: 8}, "control/skip/" + laneKey + "/8", `{"kferry":1}`},

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/topology"
 )
 
 // State is the fold of a journal. It is not safe for concurrent use, and hands out copies only.
@@ -16,6 +17,7 @@ type State struct {
 	lanes      map[partitionName][]Lane
 	losses     map[string]Loss
 	copies     map[string]Copy
+	relays     map[string][]topology.Path
 	orders     map[string]Record
 	ordersRead int
 
@@ -35,6 +37,7 @@ func NewState() *State {
 		lanes:      map[partitionName][]Lane{},
 		losses:     map[string]Loss{},
 		copies:     map[string]Copy{},
+		relays:     map[string][]topology.Path{},
 		orders:     map[string]Record{},
 		unreadable: map[string]*problem.Problem{},
 	}

@@ -1,0 +1,156 @@
+// Package provenance tells a flow which source batches other flows wrote, and which of those it must
+// not copy. A flow's batches carry its producer id, and its journal, on the same cluster, names that id
+// and the lane before the first of them is written. So whoever has seen a batch, and then reads the
+// cluster's journals to their end, knows who wrote it.
+package provenance
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+
+	"github.com/kferry/kferry/internal/coalesce"
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/mm2"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/topology"
+)
+
+// Settings are a flow, and the means to look around it.
+type Settings struct {
+	Flow               config.Flow
+	Flows              []config.Flow // all of its file's, whichever workers run them
+	Source, Target     *scan.Cluster
+	SourceID, TargetID string
+	Store              *store.Store // the flow's own journal
+	Problems           *problem.Log
+	Log                *slog.Logger
+}
+
+// Tracker is a flow's knowledge of who writes to its source. It is safe for concurrent use.
+type Tracker struct {
+	Settings
+
+	scope   *coalesce.Scope
+	surveys *coalesce.Queue[struct{}, *survey]
+	imports *coalesce.Queue[struct{}, map[mm2.OffsetKey]bool]
+	latest  atomic.Pointer[survey]
+	judged  judged
+
+	// Only rounds of surveys touch these.
+	onSource, onTarget *Journals
+	ids                map[string]string // by alias
+}
+
+// New returns a Tracker, which must be closed before the clusters and the store.
+func New(settings Settings) *Tracker {
+	t := &Tracker{
+		Settings: settings, scope: coalesce.NewScope(), ids: map[string]string{},
+		onSource: NewJournals(settings.Source), onTarget: NewJournals(settings.Target),
+	}
+	t.surveys, t.imports = coalesce.NewQueue(t.scope, alone(t.resurvey)), coalesce.NewQueue(t.scope, alone(t.readMM2Offsets))
+	return t
+}
+
+// alone adapts a question that takes no input, so that all who ask at one time share the answer.
+func alone[Out any](answer func(context.Context) (Out, error)) coalesce.Run[struct{}, Out] {
+	return func(ctx context.Context, _ []struct{}) ([]coalesce.Result[Out], error) {
+		value, err := answer(ctx)
+		return []coalesce.Result[Out]{{Value: value}}, err
+	}
+}
+
+// Close ends the requests that are out.
+func (t *Tracker) Close() {
+	t.scope.Close()
+	t.onSource.Close()
+	t.onTarget.Close()
+}
+
+// Learn judges the producers of batches that have been fetched from a topic. It sends no request if it
+// has judged them all before. After an error, none of those batches may be copied.
+func (t *Tracker) Learn(ctx context.Context, topic string, producers []int64) error {
+	if s := t.latest.Load(); s != nil && s.verdicts[topic].err == nil && t.judged.all(topic, producers) {
+		return nil
+	}
+	s, err := t.surveys.Do(ctx, struct{}{})
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(s.blindness(topic), s.verdicts[topic].err); err != nil {
+		return err
+	}
+	for _, id := range producers {
+		if s.isStranger(id) {
+			t.judged.add(anyTopic, id)
+		} else {
+			t.judged.add(topic, id) // that flow may yet begin to write to other topics
+		}
+	}
+	return nil
+}
+
+// Echoes returns the producers whose batches in a topic must be dropped, in ascending order. It covers
+// all that Learn has been told of. The result must not be changed.
+func (t *Tracker) Echoes(topic string) []int64 {
+	if s := t.latest.Load(); s != nil {
+		return s.verdicts[topic].echoes
+	}
+	return nil
+}
+
+// resurvey reads the journals and judges every topic that another flow writes to.
+func (t *Tracker) resurvey(ctx context.Context) (*survey, error) {
+	// Flows that close a ring at the same moment each write and then read, so one of them sees it.
+	for round := 0; ; round++ {
+		s, err := t.takeSurvey(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.judgeAll(t.latest.Load())
+		news := t.relayNews(s)
+		if len(news) > 0 && round < maxRounds {
+			if err := t.Store.Append(ctx, news...); err != nil {
+				return nil, err
+			}
+			if err := t.Store.Sync(ctx); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		t.latest.Store(s)
+		return s, nil
+	}
+}
+
+// maxRounds ends a survey while a worker with another file keeps writing other relays.
+const maxRounds = 4
+
+// relayNews returns the records that bring the journal's relays in line with a survey.
+func (t *Tracker) relayNews(s *survey) (news []journal.Record) {
+	var stored map[string][]topology.Path
+	var controls journal.Controls
+	t.Store.View(func(state *journal.State) { stored, controls = state.Relays(), state.Controls() })
+	lists, err := TopicLists(controls)
+	if err != nil || s.besideErr != nil || s.isPartial() {
+		return nil
+	}
+	for topic, v := range s.verdicts {
+		if len(v.relayed) == 0 || !t.Flow.RouteTopic(topic, lists).Copied {
+			continue
+		}
+		if v.err == nil && !slices.EqualFunc(stored[v.target], v.relayed, slices.Equal) {
+			news = append(news, journal.Relay{Target: v.target, Paths: v.relayed})
+		}
+		delete(stored, v.target)
+	}
+	for target := range stored {
+		news = append(news, journal.Relay{Target: target})
+	}
+	return news
+}
