@@ -68,3 +68,25 @@ func compareLanes(a, b Lane) int {
 	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition),
 		slices.Compare(a.TopicID[:], b.TopicID[:]), cmp.Compare(a.Target, b.Target), slices.Compare(a.TargetID[:], b.TargetID[:]))
 }
+
+// Describe says in a sentence what happened, and what kferry did about it.
+func (r Reason) Describe() string {
+	switch r {
+	case Deleted:
+		return "gap: the source deleted records before they were copied"
+	case Skipped:
+		return "gap: records were skipped on request"
+	case Refused:
+		return "gap: the target refused a record, and errors.tolerance is all"
+	case SourceTruncated:
+		return "the source lost records that had been copied; the copies stay, and what takes their offsets is copied too"
+	case SourceRecreated:
+		return "the source topic was re-created; the new one is copied from its start"
+	case TargetTruncated:
+		return "the target lost copies that it had acknowledged; they are copied again"
+	case TargetRecreated:
+		return "the target topic was re-created; it is filled again from the source's start"
+	default:
+		return string(r)
+	}
+}

@@ -1,0 +1,112 @@
+package pump
+
+import (
+	"context"
+	"math/bits"
+	"sync"
+)
+
+// Budget bounds the fetched bytes that all of a process's flows hold. Half of it is split evenly between
+// the flows, so that one whose target is frozen cannot stop the others. The rest goes to whoever asks.
+type Budget struct {
+	total, share int64
+	pools        [largestClass + 1]sync.Pool
+
+	mu    sync.Mutex
+	free  int64         // of the common half
+	freed chan struct{} // closed when there may be room again; nil if nobody waits
+}
+
+// Buffers are reused in sizes that are powers of two.
+const (
+	smallestClass = 9
+	largestClass  = 23
+)
+
+// NewBudget returns a budget for some flows.
+func NewBudget(bytes int64, flows int) *Budget {
+	return &Budget{total: bytes, share: bytes / 2 / int64(max(flows, 1)), free: bytes / 2}
+}
+
+// buffer is memory from the pools. It is not counted until an account takes it.
+type buffer struct{ bytes []byte }
+
+func (b *Budget) get(size int) *buffer {
+	class := max(bits.Len(uint(max(size, 1)-1)), smallestClass)
+	if class > largestClass {
+		return &buffer{make([]byte, size)}
+	}
+	if buf, ok := b.pools[class].Get().(*buffer); ok {
+		buf.bytes = buf.bytes[:size]
+		return buf
+	}
+	return &buffer{make([]byte, size, 1<<class)}
+}
+
+func (b *Budget) put(buf *buffer) {
+	if class := bits.Len(uint(cap(buf.bytes) - 1)); class <= largestClass {
+		b.pools[class].Put(buf)
+	}
+}
+
+// account is one flow's use of the budget.
+type account struct {
+	*Budget
+	used int64
+}
+
+func (b *Budget) open() *account { return &account{Budget: b} }
+
+// add counts bytes as held, or as let go if negative. It never waits: what was read has to be kept.
+func (a *account) add(bytes int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.addLocked(bytes)
+}
+
+func (a *account) addLocked(bytes int64) {
+	overdraft := max(a.used-a.share, 0)
+	a.used += bytes
+	a.free -= max(a.used-a.share, 0) - overdraft
+	if bytes < 0 && a.freed != nil {
+		close(a.freed)
+		a.freed = nil
+	}
+}
+
+// admit waits until there is room for a fetch, and returns how many bytes it may ask for. A fetch for
+// backlogs takes that room at once, and leaves some for the lanes that are caught up. Their long polls
+// mostly come back empty, so they take none.
+func (a *account) admit(ctx context.Context, most int64, backlog bool) (int64, error) {
+	for {
+		a.mu.Lock()
+		room := max(a.share-a.used, 0) + max(a.free, 0)
+		if backlog {
+			room = (room - a.share/4) / 2 // the response is held twice while it is taken apart
+		}
+		if room >= min(most, a.share/8, 256<<10) {
+			if room = min(room, most); backlog {
+				a.addLocked(room)
+			}
+			a.mu.Unlock()
+			return room, nil
+		}
+		if a.freed == nil {
+			a.freed = make(chan struct{})
+		}
+		freed := a.freed
+		a.mu.Unlock()
+		select {
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-freed:
+		}
+	}
+}
+
+// laneBytes is how much to fetch for a lane at a time. A lane holds at most twice that, so with few
+// backlogs each can fill a long link, and with many they all still get a turn.
+func (p *Pump) laneBytes() int {
+	fair := p.Budget.total / 4 / max(p.behind.Load(), 1)
+	return 1 << (bits.Len64(uint64(min(max(fair, 128<<10), 4<<20))) - 1)
+}

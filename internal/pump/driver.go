@@ -1,0 +1,267 @@
+package pump
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/scan"
+)
+
+// driver runs one lane, turn after turn, for as long as it is assigned.
+type driver struct {
+	pump   *Pump
+	name   Name
+	track  int // its backlog track
+	cancel context.CancelFunc
+	wake   chan struct{}
+	done   chan struct{}
+
+	// Only the driver's goroutine touches these.
+	lesson      lane.Lesson
+	leaderUntil time.Time // a follower failed it, so it reads from the leader
+	probedRead  bool
+
+	mu       sync.Mutex
+	turn     *turn // nil between turns
+	status   LaneStatus
+	trouble  trouble
+	stalled  bool // its last write timed out waiting for replicas
+	probeDue bool
+}
+
+const (
+	// A lane that is dropped has this long for its acknowledgements, and again for its last point.
+	drainTimeout = 3 * time.Second
+	// followerPenalty is how long a lane avoids followers after one has failed it.
+	followerPenalty = time.Minute
+)
+
+func startDriver(p *Pump, name Name, serial int) *driver {
+	ctx, cancel := context.WithCancel(p.ctx)
+	d := &driver{pump: p, name: name, track: 1 + serial%backlogTracks, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	d.status = LaneStatus{Lane: journal.Lane{Topic: name.Topic, Target: name.Target, Partition: name.Partition}, State: Starting, Since: time.Now()}
+	d.status.Assigned = d.status.Since
+	go d.run(ctx)
+	return d
+}
+
+func (d *driver) poke() { signal(d.wake) }
+
+func (d *driver) paused() bool { return d.pump.controls.Load().IsPaused(d.name.Topic) }
+
+func (d *driver) run(ctx context.Context) {
+	defer close(d.done)
+	defer d.retire()
+	for ctx.Err() == nil {
+		if d.setPaused(d.paused()) {
+			select {
+			case <-ctx.Done():
+			case <-d.wake:
+			}
+			continue
+		}
+		t, err := d.resume(ctx)
+		if err == nil {
+			err = d.drive(ctx, t)
+		}
+		if err != nil && ctx.Err() == nil {
+			_ = sleep(ctx, d.fail(err), d.wake)
+		}
+	}
+}
+
+// resume finds both leaders and the lane's position, and begins a turn.
+func (d *driver) resume(ctx context.Context) (*turn, error) {
+	p := d.pump
+	if !p.Leased() {
+		return nil, errNoLease(p.Flow)
+	}
+	source, err := p.Source.Partition(ctx, d.name.Topic, d.name.Partition)
+	if err != nil {
+		return nil, err
+	}
+	target, err := p.Target.Partition(ctx, d.name.Target, d.name.Partition)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := d.settings(ctx, source, target)
+	if err != nil {
+		return nil, err
+	}
+	env := lane.Env{Source: source, Target: scan.Target{Partition: target}, Journal: p.Journal, Now: time.Now, Nonce: rand.Uint64, Leased: p.Leased}
+	copier, losses, err := lane.Resume(ctx, env, settings, d.lesson)
+	if err != nil {
+		return nil, err
+	}
+	p.logLosses(losses...)
+	return &turn{
+		driver: d, copier: copier, env: env, settings: settings, source: source, target: target,
+		replica: source.Leader, racked: p.Flow.Consumer.Rack != "" && time.Now().After(d.leaderUntil),
+	}, nil
+}
+
+func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (settings lane.Settings, err error) {
+	p := d.pump
+	id := journal.Lane{Topic: source.Topic, TopicID: source.TopicID, Target: target.Topic, TargetID: target.TopicID, Partition: source.Index}
+	d.mu.Lock()
+	d.status.Lane, d.status.Replicas, d.status.InSync = id, target.Replicas, target.InSync
+	d.mu.Unlock()
+
+	limits, err := p.limits.Do(ctx, target.Topic)
+	if err != nil {
+		return settings, err
+	}
+	settings = lane.Settings{
+		Lane: id, Filter: journal.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
+		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
+		Start: func(ctx context.Context) (int64, error) { return p.start(ctx, id, source) },
+	}
+	if codec, ok := batch.ParseCodec(p.Flow.Compression); ok {
+		settings.Codec = &codec
+	}
+	if p.Provenance != nil {
+		settings.Filter.Echoes = p.Provenance.Echoes(id.Topic)
+	}
+	if p.Inherited != nil {
+		settings.Inherited, err = p.Inherited(ctx, id)
+	}
+	return settings, err
+}
+
+// drive runs a turn's errands until it is over, and journals where it got to.
+func (d *driver) drive(ctx context.Context, t *turn) error {
+	d.mu.Lock()
+	d.turn = t
+	t.begin()
+	d.mu.Unlock()
+
+	for ctx.Err() == nil && !d.tend(ctx, t) {
+		select {
+		case <-ctx.Done():
+		case <-d.wake:
+		}
+	}
+	if ctx.Err() != nil {
+		d.drain(t)
+	}
+
+	d.mu.Lock()
+	records := t.checkpoint(true)
+	_, err := t.copier.Over()
+	t.end()
+	d.turn, d.lesson, d.status.Point = nil, t.copier.Lesson(), t.copier.Progress()
+	d.mu.Unlock()
+	if t.sourceErr != nil && t.replica != t.source.Leader {
+		d.leaderUntil = time.Now().Add(followerPenalty)
+	}
+
+	// The point only spares the next resume some work, so a failure to write it is no reason to stop.
+	lasting, cancel := context.WithTimeout(d.pump.ctx, drainTimeout)
+	defer cancel()
+	if failed := d.pump.Journal.Append(lasting, records...); failed != nil {
+		d.pump.Log.Debug("a point was not written", "topic", d.name.Topic, "partition", d.name.Partition, "cause", failed)
+	}
+	if err == nil {
+		err = t.sourceErr
+	}
+	return err
+}
+
+// tend does what a turn waits for, and reports whether it is over.
+func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
+	d.mu.Lock()
+	if d.paused() || !slices.Equal(d.pump.controls.Load().Skips[t.settings.Lane], t.settings.Skips) {
+		t.copier.Stop()
+		t.settle()
+	}
+	errand, resendAfter, probeDue := t.errand, t.resendAfter, d.probeDue
+	t.errand, d.probeDue = nil, false
+	d.mu.Unlock()
+
+	switch {
+	case errand != nil:
+		err := errand.Run(ctx, t.env)
+		if err == nil && errand.Loss != nil {
+			d.pump.logLosses(*errand.Loss)
+		}
+		t.update(func() { t.copier.Finish(errand, err) })
+	case resendAfter != nil:
+		d.relocate(ctx, t, resendAfter)
+	case probeDue:
+		d.probe(ctx, t)
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	over, _ = t.copier.Over()
+	return over
+}
+
+// relocate finds the target's leader for a batch that is to be sent again.
+func (d *driver) relocate(ctx context.Context, t *turn, cause error) {
+	_ = sleep(ctx, d.fail(cause), nil)
+	target, err := d.pump.Target.Partition(ctx, d.name.Target, d.name.Partition)
+	t.update(func() {
+		switch {
+		case err != nil:
+			t.resendAfter = err
+		case target.TopicID != t.target.TopicID:
+			t.copier.Stop()
+		default:
+			t.target, t.resendAfter = target, nil
+		}
+	})
+}
+
+// probe looks at the target of a lane that has sent nothing lately, which would otherwise never notice
+// that the topic was replaced, nor how much other writers have added.
+func (d *driver) probe(ctx context.Context, t *turn) {
+	if !d.probedRead {
+		_, err := t.env.Target.Producers(ctx)
+		d.probedRead = true
+		d.setAtLeastOnce(errors.Is(err, lane.ErrUnreadable))
+	}
+	var before journal.Point
+	var busy bool
+	t.update(func() {
+		before, busy, t.delivered = t.copier.Progress(), t.delivered || t.copier.InFlight() > 0 || t.copier.Resending(), false
+	})
+	if busy {
+		return
+	}
+	end, err := t.target.End(ctx, scan.Uncommitted)
+	switch {
+	case ctx.Err() != nil:
+	case err != nil || end < before.Target:
+		t.update(t.copier.Close)
+	case end > max(before.Target, before.Scanned):
+		sourceEnd, err := t.source.End(ctx, scan.IsolationOf(t.settings.Filter))
+		t.update(func() {
+			if err == nil && t.copier.Progress().Source >= sourceEnd {
+				t.copier.SawTargetEnd(end)
+			}
+		})
+	}
+}
+
+// drain stops a turn, and waits a while for what is in flight.
+func (d *driver) drain(t *turn) {
+	t.update(t.copier.Stop)
+	deadline, cancel := context.WithTimeout(d.pump.ctx, drainTimeout)
+	defer cancel()
+	for {
+		d.mu.Lock()
+		inFlight := t.copier.InFlight()
+		d.mu.Unlock()
+		if inFlight == 0 || sleep(deadline, drainTimeout, d.wake) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,257 @@
+package pump
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/scan"
+)
+
+const (
+	longPoll      = 500 * time.Millisecond
+	shortPoll     = 20 * time.Millisecond // a lane that has room again waits no longer than this
+	caughtUpBytes = 1 << 20
+	backlogBytes  = 4 << 20
+
+	// answerTimeout is how long a broker may take beyond what the request allows it.
+	answerTimeout = 10 * time.Second
+	// idleTimeout closes a connection that is not in use, before the broker or a firewall does.
+	idleTimeout = 30 * time.Second
+)
+
+// fetcher reads for some lanes from one source broker, one request at a time.
+type fetcher struct {
+	pump      *Pump
+	route     route
+	isolation scan.Isolation
+	wake      chan struct{}
+
+	mu      sync.Mutex
+	reviews []*turn // whose plans may have changed
+
+	conn       *kafka.Conn
+	unhook     func() bool
+	session    session
+	spare      []*turn
+	throttle   time.Duration
+	reviewedAt time.Time
+	producers  []int64 // scratch
+}
+
+func newFetcher(p *Pump, r route) *fetcher {
+	return &fetcher{
+		pump: p, route: r, isolation: scan.IsolationOf(journal.Filter{Committed: p.Flow.ReadCommitted}),
+		wake: make(chan struct{}, 1), session: session{members: map[wireName]*member{}},
+	}
+}
+
+func (f *fetcher) review(t *turn) {
+	f.mu.Lock()
+	if n := len(f.reviews); n == 0 || f.reviews[n-1] != t {
+		f.reviews = append(f.reviews, t)
+	}
+	f.mu.Unlock()
+	signal(f.wake)
+}
+
+func (f *fetcher) run() {
+	ctx := f.pump.ctx
+	defer f.disconnect()
+	for failures := 0; ctx.Err() == nil; {
+		if f.followPlans(); len(f.session.members) == 0 {
+			f.idle(ctx)
+			continue
+		}
+		err := f.fetch(ctx)
+		if err == nil {
+			failures = 0
+			continue
+		}
+		// A connection can break for no lasting reason, and fetching again is harmless.
+		f.disconnect()
+		if failures++; failures > 1 || isTimeout(err) {
+			for _, m := range f.session.members {
+				m.turn.failSource(f.explain(err, m.turn))
+			}
+		}
+	}
+}
+
+func (f *fetcher) followPlans() {
+	f.mu.Lock()
+	reviews := f.reviews
+	f.reviews = f.spare[:0]
+	f.mu.Unlock()
+	for _, t := range reviews {
+		f.session.follow(t, t.planFor(f))
+	}
+	clear(reviews)
+	f.spare = reviews
+}
+
+func (f *fetcher) idle(ctx context.Context) {
+	since := time.Now()
+	if _ = sleep(ctx, idleTimeout, f.wake); time.Since(since) >= idleTimeout {
+		f.disconnect()
+	}
+}
+
+func (f *fetcher) connect(ctx context.Context) (err error) {
+	if f.conn != nil && !f.conn.Expiring() {
+		return nil
+	}
+	f.disconnect()
+	if f.conn, err = f.pump.Source.Client.Dial(ctx, f.pump.Source.Address(f.route.broker)); err != nil {
+		return err
+	}
+	f.unhook = context.AfterFunc(ctx, f.conn.Close)
+	const firstByID = 13
+	if byID := f.conn.Version(kmsg.Fetch.Int16()) >= firstByID; byID != f.session.byID {
+		members := f.session.members
+		f.session = session{members: map[wireName]*member{}, byID: byID}
+		for _, m := range members {
+			f.session.follow(m.turn, fetchPlan{true, m.offset})
+		}
+	}
+	return nil
+}
+
+func (f *fetcher) disconnect() {
+	if f.conn != nil {
+		f.unhook()
+		f.conn.Close()
+		f.conn = nil
+		f.session.restart()
+	}
+}
+
+// fetch makes one request, and hands out what it brings.
+func (f *fetcher) fetch(ctx context.Context) error {
+	p, backlog := f.pump, f.route.track != caughtUpTrack
+	wait, most := longPoll, int64(caughtUpBytes)
+	if backlog {
+		wait, most = shortPoll, backlogBytes
+	}
+	if f.throttle > 0 {
+		_ = sleep(ctx, f.throttle, nil)
+	}
+	most, err := p.pacer.wait(ctx, most)
+	if err == nil {
+		most, err = p.memory.admit(ctx, most, backlog)
+	}
+	if err != nil {
+		return err
+	}
+	if backlog {
+		defer p.memory.add(-most)
+	}
+	if err := f.connect(ctx); err != nil {
+		return err
+	}
+	if f.followPlans(); len(f.session.members) == 0 {
+		return nil
+	}
+
+	req := kmsg.NewPtrFetchRequest()
+	req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.IsolationLevel = int32(wait.Milliseconds()), 1, int32(most), int8(f.isolation)
+	if f.route.racked {
+		req.Rack = p.Flow.Consumer.Rack
+	}
+	f.session.fill(req, p.laneBytes())
+	deadline := time.Now().Add(wait + answerTimeout)
+	call, err := f.conn.Send(req, deadline)
+	if err != nil {
+		return err
+	}
+	var response *buffer
+	resp, err := f.conn.Receive(call, deadline, func(size int) []byte {
+		response = p.Budget.get(size)
+		return response.bytes
+	})
+	if response != nil {
+		defer p.Budget.put(response)
+	}
+	if err != nil {
+		return err
+	}
+	return f.handOut(ctx, resp.(*kmsg.FetchResponse))
+}
+
+func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse) error {
+	f.throttle = time.Duration(resp.ThrottleMillis) * time.Millisecond
+	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
+		if f.session.epoch == 0 {
+			return err
+		}
+		f.session.restart() // the broker has evicted the session, or lost step with it
+		return nil
+	}
+	f.session.advance(resp.SessionID)
+
+	packer := f.pump.packers.Get().(*batch.Packer)
+	defer f.pump.packers.Put(packer)
+	for _, topic := range resp.Topics {
+		for i := range topic.Partitions {
+			part := &topic.Partitions[i]
+			m := f.session.members[f.session.nameOf(topic.Topic, topic.TopicID, part.Partition)]
+			if m == nil {
+				continue
+			}
+			err := kerr.ErrorForCode(part.ErrorCode)
+			if err == nil {
+				err = f.learnProducers(ctx, part.RecordBatches)
+			}
+			switch {
+			case err != nil:
+				m.turn.failSource(f.explain(err, m.turn))
+			case f.route.racked && part.PreferredReadReplica >= 0 && part.PreferredReadReplica != f.route.broker:
+				m.turn.readFrom(part.PreferredReadReplica)
+			default:
+				f.pump.pacer.spend(m.turn.offer(f.isolation.Answer(m.offset, part), packer))
+			}
+		}
+	}
+	if f.route.track != caughtUpTrack {
+		f.reviewQuiet()
+	}
+	return nil
+}
+
+// reviewQuiet lets the lanes that have caught up move on, although no response names them any more.
+func (f *fetcher) reviewQuiet() {
+	if now := time.Now(); now.Sub(f.reviewedAt) > backlogLinger/2 {
+		f.reviewedAt = now
+		for _, m := range f.session.members {
+			f.review(m.turn)
+		}
+	}
+}
+
+func (f *fetcher) learnProducers(ctx context.Context, data []byte) error {
+	if f.pump.Provenance == nil {
+		return nil
+	}
+	f.producers = f.producers[:0]
+	for b, rest, _ := batch.Next(data); b != nil; b, rest, _ = batch.Next(rest) {
+		// No flow writes in a transaction or in an old format.
+		if b.Magic() >= 2 && !b.Transactional() && b.ProducerID() != batch.NoProducer && !slices.Contains(f.producers, b.ProducerID()) {
+			f.producers = append(f.producers, b.ProducerID())
+		}
+	}
+	if len(f.producers) == 0 {
+		return nil
+	}
+	return f.pump.Provenance.Learn(ctx, f.producers)
+}
+
+func (f *fetcher) explain(err error, t *turn) error {
+	return f.pump.Source.Client.Explain(err, kafka.Need{Operation: "Read", Resource: "Topic", Name: t.source.Topic})
+}

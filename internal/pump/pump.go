@@ -1,0 +1,172 @@
+// Package pump moves a flow's batches: it drives package lane against real brokers.
+//
+// Each lane has a driver, whose goroutine does what is slow and rare: resuming, claiming, backing off.
+// Batches never pass through it. Fetchers, a few per source broker, offer what they read to the lanes;
+// senders, a few per target broker, take what is ready and bring back the acknowledgements.
+//
+// A broker serves a connection's requests one by one, so lanes are kept apart by their pace. Those that
+// are caught up share one long poll and one produce connection per broker, which costs least and adds
+// no delay. Those with a backlog are spread over further connections, where they cannot starve the rest.
+//
+// A driver's lock guards its turn. It is taken before the lock of a fetcher, a sender or the pump.
+package pump
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/coalesce"
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
+)
+
+// Settings are what a pump works with.
+type Settings struct {
+	Flow           config.Flow
+	Source, Target *scan.Cluster
+	TargetAdmin    *scan.Cluster // describes topic configs
+	Journal        Journal
+	Budget         *Budget
+	Leased         func() bool
+	Log            *slog.Logger
+	Problems       *problem.Log
+
+	// Inherited, if set, returns MirrorMaker 2's next offset for a lane, unless kferry wrote it. It is
+	// asked at every resume. An error blocks the lane.
+	Inherited  func(context.Context, journal.Lane) (*int64, error)
+	Provenance Provenance // optional
+}
+
+// Journal is the flow's journal.
+type Journal interface {
+	lane.Journal
+	View(func(*journal.State))
+}
+
+// Provenance tells which source batches other flows wrote, and must not be copied on.
+type Provenance interface {
+	// Learn judges the producer ids of a fetch response.
+	Learn(ctx context.Context, producers []int64) error
+	// Echoes returns the ids whose batches a source topic leaves out, in ascending order.
+	Echoes(topic string) []int64
+	// Start says where a new lane starts, if records that MirrorMaker 2 copied here come first.
+	Start(ctx context.Context, lane journal.Lane) (offset int64, ok bool, err error)
+}
+
+// Name is a lane by its names, whatever ids its topics have.
+type Name struct {
+	Topic, Target string
+	Partition     int32
+}
+
+// Pump copies the lanes that it is assigned.
+type Pump struct {
+	Settings
+
+	ctx      context.Context // of the fetchers and senders
+	cancel   context.CancelFunc
+	loops    sync.WaitGroup
+	scope    *coalesce.Scope
+	limits   *coalesce.Queue[string, topicLimits]
+	memory   *account
+	pacer    pacer
+	packers  sync.Pool
+	blocks   blockLog
+	controls atomic.Pointer[journal.Controls]
+	behind   atomic.Int64  // lanes with a backlog
+	due      chan struct{} // some lane wants a point before the next tick
+
+	mu       sync.Mutex
+	drivers  map[Name]*driver
+	started  int // drivers, ever: spreads them over connections
+	fetchers map[route]*fetcher
+	senders  map[route]*sender
+}
+
+// New returns a pump with no lanes. It must be closed.
+func New(settings Settings) *Pump {
+	p := &Pump{
+		Settings: settings, scope: coalesce.NewScope(), memory: settings.Budget.open(), due: make(chan struct{}, 1),
+		drivers: map[Name]*driver{}, fetchers: map[route]*fetcher{}, senders: map[route]*sender{},
+	}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.limits = coalesce.NewQueue(p.scope, p.describeLimits)
+	p.packers.New = func() any { return new(batch.Packer) }
+	p.blocks.log = settings.Log
+	p.controls.Store(&journal.Controls{})
+	p.loops.Go(p.keepRecords)
+	return p
+}
+
+// Assign makes these the pump's lanes. It returns once the lanes that it drops have had their last
+// batches acknowledged and their positions journalled, or have run out of time for that. Calls must not
+// overlap.
+func (p *Pump) Assign(names []Name) {
+	wanted := make(map[Name]bool, len(names))
+	var dropped []*driver
+	p.mu.Lock()
+	for _, name := range names {
+		if wanted[name] = true; p.drivers[name] == nil {
+			p.drivers[name] = startDriver(p, name, p.started)
+			p.started++
+		}
+	}
+	for name, d := range p.drivers {
+		if !wanted[name] {
+			d.cancel()
+			dropped = append(dropped, d)
+		}
+	}
+	p.mu.Unlock()
+
+	for _, d := range dropped {
+		<-d.done
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.drivers, func(name Name, _ *driver) bool { return !wanted[name] })
+}
+
+// Close drops all lanes, as Assign does, and closes the connections.
+func (p *Pump) Close() {
+	p.Assign(nil)
+	p.cancel()
+	p.scope.Close()
+	p.loops.Wait()
+}
+
+// Obey applies an operator's pauses and skips.
+func (p *Pump) Obey(controls journal.Controls) {
+	p.controls.Store(&controls)
+	for _, d := range p.allDrivers() {
+		d.poke()
+	}
+}
+
+// Limit caps this pump's bytes per second. Zero lifts the cap.
+func (p *Pump) Limit(bytesPerSecond int64) { p.pacer.set(bytesPerSecond) }
+
+// Behind reports whether any lane has a backlog.
+func (p *Pump) Behind() bool { return p.behind.Load() > 0 }
+
+func (p *Pump) allDrivers() []*driver {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.drivers))
+}
+
+// signal wakes whoever waits on a channel of capacity one, now or when it next looks.
+func signal(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,171 @@
+package pump
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+const (
+	// grace is how long a fault that usually passes, such as a leader move, may last unreported.
+	grace = 3 * time.Second
+
+	firstPause   = 10 * time.Millisecond
+	longestPause = 1280 * time.Millisecond
+	// quickRetries is how many turns in a row may end with ErrRetry before they count as a fault. It is
+	// more than it takes to halve the largest batch down to one record.
+	quickRetries = 40
+)
+
+// trouble is a run of failed turns with no progress between them.
+type trouble struct {
+	since   time.Time
+	pause   time.Duration
+	retries int
+	logged  bool
+}
+
+func errNoLease(flow config.Flow) error {
+	return &problem.Problem{
+		Kind:   problem.Unreachable,
+		Cause:  fmt.Sprintf("this worker has lost touch with the coordinator of group %s on %s, so it may not write", flow.WorkerGroup(), flow.Target),
+		Remedy: "check that the target's brokers are up and can be reached; copying goes on by itself once they are",
+		Err:    lane.ErrLeaseLapsed,
+	}
+}
+
+func isTimeout(err error) bool {
+	return errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// passes reports whether a fault may well go away within the grace.
+func passes(p *problem.Problem) bool {
+	switch p.Kind {
+	case problem.Unreachable, problem.NoLeader, problem.Topic, problem.Journal, problem.Other:
+		return !isTimeout(p)
+	default:
+		return false
+	}
+}
+
+// fail notes why a turn ended, and returns how long to pause before the next.
+func (d *driver) fail(err error) time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if errors.Is(err, lane.ErrRetry) && d.trouble.retries < quickRetries {
+		d.trouble.retries++
+		return 0
+	}
+	now, cause := time.Now(), problem.From(err)
+	if d.trouble.since.IsZero() {
+		d.trouble.since = now
+	}
+	if !passes(cause) || now.Sub(d.trouble.since) >= grace {
+		d.enter(Blocked, cause)
+	}
+	// Pauses end on multiples of their length, so that lanes with one fault share their next requests.
+	d.trouble.pause = min(max(2*d.trouble.pause, firstPause), longestPause)
+	return now.Truncate(d.trouble.pause).Add(d.trouble.pause).Sub(now)
+}
+
+// recover notes that the lane works. Its lock is held.
+func (d *driver) recover() {
+	if d.status.State != Copying {
+		d.enter(Copying, nil)
+	}
+	d.trouble = trouble{}
+}
+
+func (d *driver) setPaused(paused bool) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if paused {
+		d.enter(Paused, nil)
+		d.trouble = trouble{}
+	} else if d.status.State == Paused {
+		d.enter(Starting, nil)
+	}
+	return paused
+}
+
+func (d *driver) setAtLeastOnce(unreadable bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.status.AtLeastOnce = unreadable; unreadable && d.name.Partition == 0 {
+		d.pump.Log.Warn("copying at least once: a crash can cause duplicates", "topic", d.name.Topic,
+			"cause", "the target denies Read on "+d.name.Target, "remedy", "allow the target's user to Read that topic")
+	}
+}
+
+// retire takes a lane that is no longer assigned out of the count of blocked ones.
+func (d *driver) retire() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.pump.blocks.leave(d.status.Problem)
+}
+
+// enter changes the lane's state, and logs that once.
+func (d *driver) enter(state State, cause *problem.Problem) {
+	was := d.status
+	d.status.State, d.status.Problem = state, cause
+	if state == was.State && (cause == nil || cause.Cause == was.Problem.Cause) {
+		return
+	}
+	if state != was.State {
+		d.status.Since = time.Now()
+	}
+	d.pump.blocks.leave(was.Problem)
+	// Starts, pauses and their ends concern whole topics at once, and the worker logs those.
+	level, attrs := slog.LevelDebug, []any{"topic", d.name.Topic, "partition", d.name.Partition, "state", state}
+	if cause != nil {
+		attrs = append(attrs, "kind", cause.Kind, "cause", cause.Cause, "remedy", cause.Remedy)
+		if d.trouble.logged = d.pump.blocks.join(cause); d.trouble.logged {
+			level = slog.LevelWarn
+		}
+	} else if d.trouble.logged {
+		level = slog.LevelInfo
+	}
+	d.pump.Log.Log(context.Background(), level, "lane is "+string(state), attrs...)
+}
+
+// blockLog keeps one dead broker from filling the log with a line for each of its partitions.
+type blockLog struct {
+	log *slog.Logger
+
+	mu    sync.Mutex
+	lanes map[string]int // by cause
+}
+
+const lanesLoggedPerCause = 12
+
+// join reports whether a lane that is blocked for a cause should be logged.
+func (b *blockLog) join(cause *problem.Problem) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lanes == nil {
+		b.lanes = map[string]int{}
+	}
+	if b.lanes[cause.Cause]++; b.lanes[cause.Cause] == lanesLoggedPerCause+1 {
+		b.log.Warn("more lanes are blocked for the same cause; 'kferry status' lists them all", "cause", cause.Cause)
+	}
+	return b.lanes[cause.Cause] <= lanesLoggedPerCause
+}
+
+func (b *blockLog) leave(cause *problem.Problem) {
+	if cause == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lanes[cause.Cause]--; b.lanes[cause.Cause] == 0 {
+		delete(b.lanes, cause.Cause)
+	}
+}
