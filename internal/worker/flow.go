@@ -1,0 +1,125 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/kferry/kferry/internal/catalog"
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/store"
+)
+
+// flow is what lasts of a flow for as long as the process does: its settings, clients and problems.
+type flow struct {
+	config.Flow
+	worker   *Worker
+	log      *slog.Logger
+	problems *problem.Log
+	watcher  *catalog.Watcher
+
+	// The first two carry records; the others ask and administer. Each has its own credentials.
+	source, target           *scan.Cluster
+	sourceAdmin, targetAdmin *scan.Cluster
+}
+
+func (w *Worker) openFlow(settings config.Flow) (*flow, error) {
+	log := w.log.With("flow", settings.Name())
+	if settings.AddFlowContext {
+		log = log.With("context", settings.Name()+"|")
+	}
+	f := &flow{Flow: settings, worker: w, log: log, problems: problem.NewLog(log)}
+	for _, role := range []struct {
+		cluster  **scan.Cluster
+		settings config.Client
+	}{{&f.source, f.Consumer}, {&f.target, f.Producer}, {&f.sourceAdmin, f.SourceAdmin}, {&f.targetAdmin, f.TargetAdmin}} {
+		client, err := kafka.Open(role.settings, log)
+		if err != nil {
+			f.close()
+			return nil, err
+		}
+		*role.cluster = scan.New(client)
+	}
+	f.watcher = w.watcher(f)
+	return f, nil
+}
+
+func (f *flow) close() {
+	for _, cluster := range []*scan.Cluster{f.source, f.target, f.sourceAdmin, f.targetAdmin} {
+		if cluster != nil {
+			cluster.Close()
+			cluster.Client.Close()
+		}
+	}
+}
+
+// startPause is the time between attempts to start a flow.
+const startPause = time.Second
+
+// errRefused marks a problem that no waiting can mend, and that ends the process.
+var errRefused = errors.New("the flow is refused")
+
+// run starts the flow, and starts it afresh whenever its journal is replaced.
+func (f *flow) run(ctx context.Context) error {
+	for {
+		r, err := f.start(ctx)
+		if errors.Is(err, errRefused) {
+			return err
+		}
+		if err == nil {
+			f.problems.Report("start", nil)
+			err = r.run(ctx)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if errors.Is(err, errRefused) {
+			return err
+		}
+		f.problems.Report("start", err)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(startPause):
+		}
+	}
+}
+
+// start reaches both clusters and reads the journal.
+func (f *flow) start(ctx context.Context) (*flowRun, error) {
+	sourceID, targetID, err := f.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := store.Create(ctx, f.targetAdmin.Client, f.Flow); err != nil {
+		return nil, err
+	}
+	journal, err := store.Open(ctx, f.target, f.JournalTopic())
+	if err != nil {
+		return nil, err
+	}
+	return newFlowRun(f, journal, sourceID, targetID), nil
+}
+
+func (f *flow) identify(ctx context.Context) (sourceID, targetID string, err error) {
+	if sourceID, err = f.source.Client.ClusterID(ctx); err != nil {
+		return "", "", err
+	}
+	if targetID, err = f.target.Client.ClusterID(ctx); err != nil {
+		return "", "", err
+	}
+	if sourceID == targetID {
+		err = &problem.Problem{
+			Kind:   problem.Config,
+			Cause:  fmt.Sprintf("%s and %s are one cluster, with the id %s, so flow %s would copy its own copies", f.Source, f.Target, sourceID, f.Name()),
+			Remedy: "correct " + f.Source + ".bootstrap.servers or " + f.Target + ".bootstrap.servers",
+			Err:    errRefused,
+		}
+	}
+	return sourceID, targetID, err
+}

@@ -1,0 +1,95 @@
+// Package worker wires the flows of one `kferry run` process together, and owns their lifetimes.
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kferry/kferry/internal/catalog"
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/pump"
+)
+
+// Worker runs the flows of a file.
+type Worker struct {
+	file     *config.File
+	log      *slog.Logger
+	budget   *pump.Budget
+	flows    []*flow
+	watchers map[watcherKey]*catalog.Watcher
+}
+
+// watcherKey tells apart the views of source clusters: users may differ in the topics that they can see.
+type watcherKey struct{ cluster, user string }
+
+// New checks what it can without the network. The worker must be closed.
+func New(file *config.File, log *slog.Logger) (*Worker, error) {
+	flows, err := file.Select("", "")
+	if err != nil {
+		return nil, err
+	}
+	w := &Worker{file: file, log: log, budget: pump.NewBudget(file.MemoryBytes, len(flows)), watchers: map[watcherKey]*catalog.Watcher{}}
+	for _, settings := range flows {
+		f, err := w.openFlow(settings)
+		if err != nil {
+			w.Close()
+			return nil, err
+		}
+		w.flows = append(w.flows, f)
+	}
+	return w, nil
+}
+
+// Run copies until ctx ends, and then drains. It waits out whatever may pass, such as a cluster that is
+// down, and fails only if the clusters show that the file cannot work.
+func (w *Worker) Run(ctx context.Context) error {
+	w.logWarnings()
+	watching, stopWatching := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	defer stopWatching()
+	for _, watcher := range w.watchers {
+		watchers.Go(func() { watcher.Run(watching) })
+	}
+
+	flows, ctx := errgroup.WithContext(ctx)
+	for _, f := range w.flows {
+		flows.Go(func() error { return f.run(ctx) })
+	}
+	return flows.Wait()
+}
+
+// Close closes the clients.
+func (w *Worker) Close() {
+	for _, f := range w.flows {
+		f.close()
+	}
+}
+
+func (w *Worker) logWarnings() {
+	for _, warning := range w.file.Warnings {
+		level := slog.LevelWarn
+		if warning.Kind == config.NotNeeded {
+			level = slog.LevelInfo
+		}
+		w.log.Log(context.Background(), level, warning.String(), "file", w.file.Name, "kind", warning.Kind)
+	}
+}
+
+// watcher returns the one watcher of a flow's source, which asks as often as its most eager flow wants.
+func (w *Worker) watcher(f *flow) *catalog.Watcher {
+	key := watcherKey{f.Source, f.SourceAdmin.Security.User()}
+	if w.watchers[key] == nil {
+		interval := f.RefreshTopics.Interval
+		for _, other := range w.file.Flows {
+			if other.Source == f.Source && other.RefreshTopics.Enabled {
+				interval = min(interval, other.RefreshTopics.Interval)
+			}
+		}
+		w.watchers[key] = catalog.NewWatcher(f.sourceAdmin.Client, interval)
+	}
+	return w.watchers[key]
+}
