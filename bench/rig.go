@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/test/harness"
+	"github.com/kferry/kferry/test/pki"
 )
 
 const (
@@ -25,7 +26,9 @@ type rig struct {
 
 func newRig(t harness.T, o options) *rig {
 	harness.Binary(t)
-	keystore, certificate := selfSigned(t)
+	authority := pki.NewAuthority("bench")
+	keystore := harness.WriteFile(t, "keystore.pem", string(authority.Issue("broker", "127.0.0.1").PEM()))
+	certificate := harness.WriteFile(t, "authority.pem", string(authority.ChainPEM()))
 	cluster := harness.Options{
 		JVM:       harness.JVM{FullSpeed: true},
 		Relay:     true,
