@@ -1,0 +1,120 @@
+package translate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/lane"
+)
+
+// extend adds the lane's true present position to its points, once. The journal's are seconds behind.
+func (l *Lane) extend(ctx context.Context) error {
+	bounds, err := l.target.Bounds(ctx)
+	if l.extended || err != nil {
+		return err
+	}
+	if last := l.newest().last(); last.Target > bounds.End || cleared(last) < bounds.End {
+		if l.beyond, err = l.land(ctx); unreadable(err) {
+			l.beyond = NotWalked
+		} else if err != nil {
+			return err
+		}
+	}
+	l.extended = true
+	return nil
+}
+
+// land returns why the position could not be found, if it could not.
+func (l *Lane) land(ctx context.Context) (Doubt, error) {
+	landing, err := lane.Land(ctx, l.target.partition, l.history)
+	if err != nil {
+		return "", err
+	}
+	l.adopt(landing, landing.From)
+	switch {
+	case landing.Blind:
+		return NotWalked, nil
+	case landing.Sequence == landing.From.Sequence:
+		return "", nil
+	case l.source == nil:
+		return OutOfReach, nil
+	}
+	place, err := lane.Walk(ctx, l.source.partition, l.history, landing)
+	if err != nil || !place.Exact {
+		return NotWalked, err
+	}
+	l.adopt(landing, journal.Point{Position: journal.Position{Sequence: landing.Sequence, Source: place.Offset, Target: landing.Target}})
+	return "", nil
+}
+
+// adopt makes a point the newest of the landing's chain, and forgets those that the target has lost.
+func (l *Lane) adopt(landing lane.Landing, point journal.Point) {
+	l.history.Chains = slices.Clone(l.history.Chains)
+	for i, claim := range l.history.Chains {
+		points := slices.DeleteFunc(slices.Clone(claim.Points), func(p journal.Point) bool {
+			return slices.Contains(landing.Void, journal.Checkpoint{Chain: claim.ChainID, Point: p})
+		})
+		if claim.Points = points; claim.ChainID == landing.Claim.ChainID && point.Sequence > claim.Furthest().Sequence {
+			claim.Points = append(points, point)
+		}
+		l.history.Chains[i] = claim
+	}
+	l.segments = segmentsOf(l.history)
+}
+
+// Tip is how far a lane has copied. It changes whenever a record is copied.
+type Tip struct {
+	Source int64 // every record before this offset has been dealt with
+	Target int64 // the offset after the last copy
+}
+
+// Tip finds how far the lane has come, past its newest point if it can.
+func (l *Lane) Tip(ctx context.Context) (Tip, error) {
+	err := l.extend(ctx)
+	return Tip{Source: l.newest().last().Source, Target: l.afterAll().Offset}, err
+}
+
+// countedOffsets bounds the walk that counts a backlog.
+const countedOffsets = 10_000
+
+// Uncopied counts the source's records from an offset on that have yet to be copied. In a long backlog
+// it counts offsets, which may be more. The lane must have a source.
+func (l *Lane) Uncopied(ctx context.Context, from int64) (int64, error) {
+	tip, err := l.Tip(ctx)
+	if err != nil {
+		return 0, err
+	}
+	bounds, err := l.source.Bounds(ctx)
+	if from = max(from, tip.Source, bounds.Start); from >= bounds.End || err != nil {
+		return 0, err
+	}
+	to := min(bounds.End, from+countedOffsets)
+	count := bounds.End - to
+	err = l.eachOnSource(ctx, l.newest(), from, to, func(r run) bool {
+		if r.content == records || r.content == unseen {
+			count += r.size()
+		}
+		return true
+	})
+	return count, err
+}
+
+// doubtIfAhead flags the answer for a group that has read records which are still to be copied.
+func (l *Lane) doubtIfAhead(ctx context.Context, answer Answer, offset int64) (Answer, error) {
+	copied := l.newest().last().Source
+	if l.source != nil && offset > copied {
+		bounds, err := l.source.Bounds(ctx)
+		if err != nil {
+			return answer, err
+		}
+		offset = min(offset, bounds.End)
+	}
+	err := l.eachOnSource(ctx, l.newest(), copied, offset, func(r run) bool {
+		if r.content == records || r.content == unseen {
+			answer.Doubt = NotCopied
+		}
+		return answer.Exact()
+	})
+	return answer, err
+}
