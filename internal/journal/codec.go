@@ -58,6 +58,8 @@ func parseKey(key string) Record {
 		record = &Copy{Topic: r.word()}
 	case "relay":
 		record = &Relay{Target: r.rest}
+	case "handback":
+		record = &Handback{Topic: r.word(), Partition: int32(r.number())}
 	case "control":
 		record = parseControlKey(&r)
 	}

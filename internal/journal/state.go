@@ -18,6 +18,7 @@ type State struct {
 	losses     map[string]Loss
 	copies     map[string]Copy
 	relays     map[string][]topology.Path
+	handbacks  map[partitionName]Handback
 	orders     map[string]Record
 	ordersRead int
 
@@ -38,6 +39,7 @@ func NewState() *State {
 		losses:     map[string]Loss{},
 		copies:     map[string]Copy{},
 		relays:     map[string][]topology.Path{},
+		handbacks:  map[partitionName]Handback{},
 		orders:     map[string]Record{},
 		unreadable: map[string]*problem.Problem{},
 	}

@@ -1,0 +1,157 @@
+package cutover
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
+)
+
+const (
+	takeoverJob = "takeover"
+
+	mm2WatchInterval = 2 * time.Second // MirrorMaker 2 takes longer than this from joining to copying
+	mm2WaitInterval  = 500 * time.Millisecond
+)
+
+// Takeover keeps a worker's lanes waiting while MirrorMaker 2 runs, and tells them how far it came.
+type Takeover struct {
+	Handover
+	problems *problem.Log
+	log      *slog.Logger
+
+	known  chan struct{} // closed after the first look
+	latest atomic.Pointer[mm2Sighting]
+}
+
+// mm2Sighting is what a look at MirrorMaker 2 found.
+type mm2Sighting struct {
+	positions mm2Positions
+	err       error // no lane may resume
+	doubt     error // it may still be running, so no position may be taken over
+}
+
+// NewTakeover returns a Takeover, which answers once Run has looked.
+func NewTakeover(handover Handover, problems *problem.Log, log *slog.Logger) *Takeover {
+	return &Takeover{Handover: handover, problems: problems, log: log, known: make(chan struct{})}
+}
+
+// Run watches MirrorMaker 2's group until ctx ends. It calls interrupt when the lanes have to ask
+// Inherited again.
+func (t *Takeover) Run(ctx context.Context, interrupt func()) {
+	defer t.problems.Forget(takeoverJob)
+	outdated := true // MirrorMaker 2 may have stored positions since they were read
+	for {
+		before := t.latest.Load()
+		now := t.look(ctx, before, outdated)
+		if ctx.Err() != nil {
+			return
+		}
+		working, running := before != nil && before.err == nil, errors.Is(now.err, errMM2Runs)
+		// A look that fails is no reason to stop lanes that work.
+		if outdated = now.err != nil; !working || !outdated || running {
+			t.latest.Store(now)
+			t.problems.Report(takeoverJob, now.err)
+		}
+		switch {
+		case before == nil:
+			close(t.known)
+		case working && running:
+			t.log.Error("MirrorMaker 2 has started beside kferry, and will copy again whatever kferry copied since the last handback; "+
+				"kferry stops copying until it has gone", "group", t.Flow.MM2.Group)
+			interrupt()
+		case !working && !outdated:
+			interrupt()
+		}
+
+		pause := mm2WatchInterval
+		if outdated {
+			pause = mm2WaitInterval
+		} else if now.doubt != nil {
+			pause = 5 * mm2WatchInterval // brokers log each denial
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (t *Takeover) look(ctx context.Context, before *mm2Sighting, outdated bool) *mm2Sighting {
+	now := &mm2Sighting{}
+	if now.err = t.requireMM2Stopped(ctx); now.err != nil && problem.From(now.err).Kind == problem.Denied {
+		now.err, now.doubt = nil, now.err
+		if before == nil || before.doubt == nil {
+			t.warn("cannot see whether MirrorMaker 2 is running", now.doubt)
+		}
+	}
+	switch {
+	case now.err != nil:
+	case !outdated:
+		now.positions = before.positions
+	default:
+		if now.positions, now.err = t.readPositions(ctx); errors.Is(now.err, errOffsetsHidden) {
+			t.warn("cannot see MirrorMaker 2's offsets, so whatever it has copied is copied again", now.err)
+			now.err = nil
+		}
+	}
+	return now
+}
+
+func (t *Takeover) warn(message string, err error) {
+	p := problem.From(err)
+	t.log.Warn(message, "cause", p.Cause, "remedy", p.Remedy)
+}
+
+// Inherited returns the offset at which MirrorMaker 2 would resume a lane, if that is past what the
+// journal knows. Otherwise it answers from memory.
+func (t *Takeover) Inherited(ctx context.Context, lane journal.Lane) (*int64, error) {
+	select {
+	case <-t.known:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	sighting := t.latest.Load()
+	stored := sighting.positions[t.offsetKey(lane)]
+	if sighting.err != nil || !t.isNewsOf(lane, stored) {
+		return nil, sighting.err
+	}
+	if err := t.Journal.Sync(ctx); err != nil || !t.isNewsOf(lane, stored) {
+		return nil, err
+	}
+	if sighting.doubt != nil {
+		return nil, sighting.doubt
+	}
+	source, err := t.Source.Partition(ctx, lane.Topic, lane.Partition)
+	if err != nil {
+		return nil, err
+	}
+	end, err := source.End(ctx, scan.Uncommitted)
+	if err != nil || stored <= end {
+		return &stored, err
+	}
+	// Unless this goes on record, the offset will look like news once the log has grown past it.
+	t.log.Warn("MirrorMaker 2's offset is past the end of the partition, as if the topic had been re-created, and is ignored",
+		"topic", lane.Topic, "partition", lane.Partition, "offset", stored, "end", end)
+	dismissal := journal.NewHandback(lane, 0)
+	dismissal.Stale = stored
+	if err := t.Journal.Append(ctx, dismissal); err != nil {
+		return nil, err
+	}
+	return nil, t.Journal.Sync(ctx)
+}
+
+func (t *Takeover) isNewsOf(lane journal.Lane, stored int64) (news bool) {
+	if stored > 0 {
+		t.Journal.View(func(state *journal.State) {
+			news = isNews(stored, state.History(lane), state.Handback(lane.Topic, lane.Partition))
+		})
+	}
+	return news
+}
