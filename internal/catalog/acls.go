@@ -11,10 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/provenance"
 )
 
 const (
@@ -63,7 +63,7 @@ func (s *aclSync) pass(ctx context.Context) (off string, err error) {
 	}
 	var controls journal.Controls
 	s.journal.View(func(state *journal.State) { controls = state.Controls() })
-	live, err := config.CompileLists(controls.Lists[journal.AllowedTopics], controls.Lists[journal.DeniedTopics])
+	live, err := provenance.TopicLists(controls)
 	if err != nil {
 		return "", err
 	}

@@ -31,10 +31,17 @@ type Mirror struct {
 	Target string
 }
 
+// Clusters are a flow's connections. Records go through the first two, and each has its own credentials.
+type Clusters struct {
+	Source, Target           *scan.Cluster
+	SourceAdmin, TargetAdmin *kafka.Client
+}
+
 // Catalog does the jobs of a flow's leader that concern topics.
 type Catalog struct {
 	flow           config.Flow
-	source, target *kafka.Client
+	clusters       Clusters
+	source, target *kafka.Client // the admins
 	journal        *store.Store
 	problems       *problem.Log
 	log            *slog.Logger
@@ -44,30 +51,30 @@ type Catalog struct {
 }
 
 // New returns a Catalog. It does nothing until Run.
-func New(flow config.Flow, source, target *kafka.Client, journal *store.Store, problems *problem.Log, log *slog.Logger) *Catalog {
-	return &Catalog{flow: flow, source: source, target: target, journal: journal, problems: problems, log: log}
+func New(flow config.Flow, clusters Clusters, journal *store.Store, problems *problem.Log, log *slog.Logger) *Catalog {
+	return &Catalog{
+		flow: flow, clusters: clusters, source: clusters.SourceAdmin, target: clusters.TargetAdmin,
+		journal: journal, problems: problems, log: log,
+	}
 }
 
 // Run works until ctx ends, and may be called again after that. mirrors returns nil while the source's
 // topics are not known, and an empty slice if none is copied. It is called from several goroutines.
 func (c *Catalog) Run(ctx context.Context, mirrors func() []Mirror, changed <-chan struct{}) {
-	source, target := scan.New(c.source), scan.New(c.target)
-	defer source.Close()
-	defer target.Close()
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 
 	// Each job has a loop of its own, so that one that waits for a cluster holds up no other.
 	forKeeper, forAnnouncer := make(chan struct{}, 1), make(chan struct{}, 1)
-	jobs.Go(func() { c.keepTopics(ctx, source, mirrors, forKeeper) })
-	jobs.Go(func() { c.announce(ctx, target, mirrors, forAnnouncer) })
-	jobs.Go(func() { c.keepStorage(ctx, target) })
+	jobs.Go(func() { c.keepTopics(ctx, mirrors, forKeeper) })
+	jobs.Go(func() { c.announce(ctx, mirrors, forAnnouncer) })
+	jobs.Go(func() { c.keepStorage(ctx) })
 	if c.flow.SyncTopicACLs.Enabled {
 		jobs.Go(func() { c.syncACLs(ctx) })
 	}
 	if c.flow.EmitHeartbeats.Enabled {
-		jobs.Go(func() { c.beat(ctx, target) })
-		jobs.Go(func() { c.standIn(ctx, source, target, mirrors) })
+		jobs.Go(func() { c.beat(ctx) })
+		jobs.Go(func() { c.standIn(ctx, mirrors) })
 	}
 	for {
 		select {

@@ -17,9 +17,9 @@ const (
 )
 
 // beat writes the flow's heartbeats to the target.
-func (c *Catalog) beat(ctx context.Context, target *scan.Cluster) {
+func (c *Catalog) beat(ctx context.Context) {
 	defer c.problems.Forget(heartbeatsJob)
-	topic := newOwnTopic(target, mm2.HeartbeatsTopic, c.flow.HeartbeatsFactor)
+	topic := c.ownTopic(mm2.HeartbeatsTopic, c.flow.HeartbeatsFactor)
 	repeat(ctx, nil, func() time.Duration {
 		began := time.Now()
 		c.report(ctx, heartbeatsJob, writeHeartbeat(ctx, topic, c.flow.SourceAlias, c.flow.TargetAlias))
@@ -30,20 +30,20 @@ func (c *Catalog) beat(ctx context.Context, target *scan.Cluster) {
 // standIn writes what a copy of the source's heartbeats would hold, while the source answers but has
 // none to copy. MirrorMaker 2 writes those to the source, and clients find a target's upstream clusters
 // by the name of their copy.
-func (c *Catalog) standIn(ctx context.Context, source, target *scan.Cluster, mirrors func() []Mirror) {
+func (c *Catalog) standIn(ctx context.Context, mirrors func() []Mirror) {
 	route := c.flow.RouteTopic(mm2.HeartbeatsTopic, config.Lists{})
 	if !route.Copied || route.Target == mm2.HeartbeatsTopic {
 		return
 	}
 	defer c.problems.Forget(standInJob)
-	topic := newOwnTopic(target, route.Target, c.flow.ReplicationFactor)
+	topic := c.ownTopic(route.Target, c.flow.ReplicationFactor)
 	interval, start := c.flow.EmitHeartbeats.Interval, time.Now()
 	heard := pulse{end: absent, since: start}
 	repeat(ctx, nil, func() time.Duration {
 		began := time.Now()
 		// At first the watcher may not have seen a topic that a reverse flow has only just created.
 		expected := began.Sub(start) < 2*lookInterval || slices.ContainsFunc(mirrors(), func(m Mirror) bool { return m.Name == mm2.HeartbeatsTopic })
-		end, err := heartbeatsEnd(ctx, source, expected)
+		end, err := heartbeatsEnd(ctx, c.clusters.Source, expected)
 		if err != nil {
 			return min(interval, lookInterval) // topic discovery says why
 		}

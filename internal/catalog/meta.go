@@ -75,9 +75,9 @@ type announcer struct {
 	writtenTo journal.TopicID
 }
 
-func (c *Catalog) announce(ctx context.Context, target *scan.Cluster, mirrors func() []Mirror, changed <-chan struct{}) {
+func (c *Catalog) announce(ctx context.Context, mirrors func() []Mirror, changed <-chan struct{}) {
 	defer c.problems.Forget(metaJob)
-	a := announcer{Catalog: c, topic: newOwnTopic(target, config.MetaTopic, c.flow.OffsetStorageFactor)}
+	a := announcer{Catalog: c, topic: c.ownTopic(config.MetaTopic, c.flow.OffsetStorageFactor)}
 	// One record holds all of a flow's topics. Compressed, 100,000 of them take a few megabytes.
 	a.topic.spec.Configs[maxMessageBytes] = "16777216"
 	a.topic.spec.Configs[segmentBytes] = "16777216"

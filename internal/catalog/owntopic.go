@@ -13,13 +13,14 @@ import (
 // ownTopic is a compacted topic on the target, to whose first partition the leader writes.
 type ownTopic struct {
 	cluster   *scan.Cluster
+	admin     *kafka.Client
 	spec      kafka.TopicSpec
 	partition *scan.Partition // nil after an error
 }
 
-func newOwnTopic(cluster *scan.Cluster, name string, factor config.Factor) *ownTopic {
+func (c *Catalog) ownTopic(name string, factor config.Factor) *ownTopic {
 	spec := kafka.TopicSpec{Name: name, Partitions: 1, Factor: factor, Configs: map[string]string{"cleanup.policy": "compact"}}
-	return &ownTopic{cluster: cluster, spec: spec}
+	return &ownTopic{cluster: c.clusters.Target, admin: c.target, spec: spec}
 }
 
 // find looks the topic up afresh, and creates it if it is missing.
@@ -27,7 +28,7 @@ func (t *ownTopic) find(ctx context.Context) (err error) {
 	if t.partition, err = t.cluster.Partition(ctx, t.spec.Name, 0); !isUnknownTopic(err) {
 		return err
 	}
-	if _, err = t.cluster.Client.EnsureTopic(ctx, t.spec); err == nil {
+	if _, err = t.admin.EnsureTopic(ctx, t.spec); err == nil {
 		t.partition, err = t.cluster.Partition(ctx, t.spec.Name, 0)
 	}
 	return err

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,22 +9,22 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/scan"
-	"github.com/kferry/kferry/internal/store"
 )
 
-// reverseJournal reads the journal of the flow that runs the other way, which lies on this flow's source.
-// A topic that it has copied from the target, and that the target now lacks, was deleted there on
+// reverseJournals reads the journals of flows that run the other way, which lie on this flow's source.
+// A topic that one has copied from the target, and that the target now lacks, was deleted there on
 // purpose. Creating it again would make a two-way topic impossible to delete.
-type reverseJournal struct {
+type reverseJournals struct {
 	flow   config.Flow
 	source *scan.Cluster
 	target *kafka.Client
-	opened *store.Store // only while a topic is missing
+	opened *provenance.Journals // only while a topic is missing
 }
 
 // holdBack returns those of the missing copies that may be created, and blocks the others.
-func (r *reverseJournal) holdBack(ctx context.Context, missing []Mirror, blocked failures) []Mirror {
+func (r *reverseJournals) holdBack(ctx context.Context, missing []Mirror, blocked failures) []Mirror {
 	if !slices.ContainsFunc(missing, r.mayBeOriginal) {
 		r.close()
 		return missing
@@ -51,24 +50,17 @@ func (r *reverseJournal) holdBack(ctx context.Context, missing []Mirror, blocked
 }
 
 // mayBeOriginal is false for a name that says it came from the source: no flow copies that one back.
-func (r *reverseJournal) mayBeOriginal(m Mirror) bool {
+func (r *reverseJournals) mayBeOriginal(m Mirror) bool {
 	return r.flow.SourceAlias == "" || m.Target != r.flow.SourceAlias+r.flow.Policy.Separator+m.Name
 }
 
-// copies returns what the reverse flow has copied from this flow's target, by the name there.
-func (r *reverseJournal) copies(ctx context.Context) (map[string]journal.Copy, error) {
-	var err error
+// copies returns what flows have copied from this flow's target to its source, by the name on the target.
+func (r *reverseJournals) copies(ctx context.Context) (map[string]journal.Copy, error) {
 	if r.opened == nil {
-		r.opened, err = store.Open(ctx, r.source, config.Flow{Source: r.flow.Target}.JournalTopic())
-	} else {
-		err = r.opened.Sync(ctx)
+		r.opened = provenance.NewJournals(r.source)
 	}
+	writers, err := r.opened.Read(ctx, nil, r.flow.Source)
 	if err != nil {
-		r.close()
-		// The user of a one-way flow needs no right to a journal on the source.
-		if errors.Is(err, store.ErrNoJournal) || problem.From(err).Kind == problem.Denied {
-			return nil, nil
-		}
 		return nil, err
 	}
 	targetCluster, err := r.target.ClusterID(ctx)
@@ -76,18 +68,31 @@ func (r *reverseJournal) copies(ctx context.Context) (map[string]journal.Copy, e
 		return nil, err
 	}
 	copies := map[string]journal.Copy{}
-	r.opened.View(func(state *journal.State) {
-		if producers := state.Producers(); len(producers) > 0 && producers[len(producers)-1].SourceCluster != targetCluster {
-			return // the target has been rebuilt, and has lost its topics rather than deleted them
+	for _, w := range writers {
+		fromTarget := w.Alias == r.flow.Target
+		if w.Err != nil {
+			// The user of a one-way flow needs no right to a journal on the source.
+			if fromTarget && problem.From(w.Err).Kind != problem.Denied {
+				return nil, w.Err
+			}
+			continue
 		}
-		for _, back := range state.Copies() {
-			copies[back.Topic] = back
-		}
-	})
+		w.Store.View(func(state *journal.State) {
+			// Ids count for more than aliases: a target that was rebuilt has lost its topics, not deleted them.
+			if producers := state.Producers(); len(producers) > 0 {
+				fromTarget = producers[len(producers)-1].SourceCluster == targetCluster
+			}
+			if fromTarget {
+				for _, back := range state.Copies() {
+					copies[back.Topic] = back
+				}
+			}
+		})
+	}
 	return copies, nil
 }
 
-func (r *reverseJournal) close() {
+func (r *reverseJournals) close() {
 	if r.opened != nil {
 		r.opened.Close()
 		r.opened = nil

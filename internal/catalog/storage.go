@@ -11,7 +11,6 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
-	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
 )
 
@@ -29,11 +28,11 @@ func OffsetsTopic(flow config.Flow) kafka.TopicSpec {
 }
 
 // keepStorage applies the offset.storage keys, once in each term as leader.
-func (c *Catalog) keepStorage(ctx context.Context, target *scan.Cluster) {
+func (c *Catalog) keepStorage(ctx context.Context) {
 	defer c.problems.Forget(storageJob)
 	repeat(ctx, nil, func() time.Duration {
-		err := c.applyStorage(ctx, target, OffsetsTopic(c.flow), true)
-		err = errors.Join(err, c.applyStorage(ctx, target, store.Topic(c.flow), c.flow.MM2.SegmentBytesSet))
+		err := c.applyStorage(ctx, OffsetsTopic(c.flow), true)
+		err = errors.Join(err, c.applyStorage(ctx, store.Topic(c.flow), c.flow.MM2.SegmentBytesSet))
 		if p := problem.From(err); p != nil && p.Kind == problem.Denied && !c.flow.MM2.SegmentBytesSet {
 			// Copying does not need it, and the user has not asked for it.
 			c.log.Warn("cannot prepare MirrorMaker 2's offsets topic", "cause", p.Cause, "remedy", p.Remedy)
@@ -46,11 +45,11 @@ func (c *Catalog) keepStorage(ctx context.Context, target *scan.Cluster) {
 	})
 }
 
-func (c *Catalog) applyStorage(ctx context.Context, target *scan.Cluster, spec kafka.TopicSpec, resize bool) error {
+func (c *Catalog) applyStorage(ctx context.Context, spec kafka.TopicSpec, resize bool) error {
 	if created, err := c.target.EnsureTopic(ctx, spec); created || err != nil {
 		return err
 	}
-	if first, err := target.Partition(ctx, spec.Name, 0); err == nil && spec.Factor.Explicit && first.Replicas < int(spec.Factor.N) {
+	if first, err := c.clusters.Target.Partition(ctx, spec.Name, 0); err == nil && spec.Factor.Explicit && first.Replicas < int(spec.Factor.N) {
 		c.log.Warn("a topic has fewer replicas than offset.storage.replication.factor, which applies to new topics",
 			"topic", spec.Name, "replicas", first.Replicas, "remedy", "add replicas with kafka-reassign-partitions")
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/journal"
-	"github.com/kferry/kferry/internal/scan"
 )
 
 // The names under which problems are reported.
@@ -22,7 +21,7 @@ const (
 type keeper struct {
 	*Catalog
 	rules   configRules
-	reverse reverseJournal
+	reverse reverseJournals
 
 	copies     map[string]journal.Copy // by source topic; nil until the journal is read
 	unsaved    map[string]journal.Record
@@ -30,10 +29,10 @@ type keeper struct {
 	configsDue time.Time
 }
 
-func (c *Catalog) keepTopics(ctx context.Context, source *scan.Cluster, mirrors func() []Mirror, changed <-chan struct{}) {
+func (c *Catalog) keepTopics(ctx context.Context, mirrors func() []Mirror, changed <-chan struct{}) {
 	k := &keeper{
 		Catalog: c, rules: newConfigRules(c.flow), unsaved: map[string]journal.Record{}, unwanted: map[string]bool{},
-		reverse: reverseJournal{flow: c.flow, source: source, target: c.target},
+		reverse: reverseJournals{flow: c.flow, source: c.clusters.Source, target: c.target},
 	}
 	defer k.reverse.close()
 	defer c.setBlocked(nil)

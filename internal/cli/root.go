@@ -55,6 +55,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		// One line per command, in alphabetical order.
 		newCheckCommand(),
+		newHandbackCommand(),
 		newRunCommand(),
 		newTopicsCommand(),
 	)

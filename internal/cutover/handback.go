@@ -16,9 +16,10 @@ import (
 	"github.com/kferry/kferry/internal/problem"
 )
 
-// A stop waits this long for the source, and for the whole handback. After a drain the journal alone is exact.
+// A stop waits this long for a cluster that may be down, and for the whole handback. After a drain, the
+// journal is exact without the source.
 const (
-	stopSourceTimeout   = 2 * time.Second
+	stopAnswerTimeout   = 3 * time.Second
 	stopHandbackTimeout = 10 * time.Second
 )
 
@@ -88,7 +89,7 @@ func (h Handover) ApplyHandback(ctx context.Context, plan HandbackPlan) error {
 func (h Handover) storeOffsets(ctx context.Context, topic string, planned []HandbackPartition) error {
 	spec := catalog.OffsetsTopic(h.Flow)
 	spec.Name = topic
-	if _, err := h.Target.Client.EnsureTopic(ctx, spec); err != nil {
+	if _, err := h.Admin.EnsureTopic(ctx, spec); err != nil {
 		return err
 	}
 	partitions, err := h.Target.Partitions(ctx, topic)
@@ -138,7 +139,13 @@ func retryBriefly(ctx context.Context, try func() error) error {
 func (h Handover) HandBackIfLast(ctx context.Context, log *slog.Logger) {
 	ctx, cancel := context.WithTimeout(ctx, stopHandbackTimeout)
 	defer cancel()
-	plan, err := h.PlanHandback(ctx, stopSourceTimeout)
+	ping, cancelPing := context.WithTimeout(ctx, stopAnswerTimeout)
+	defer cancelPing()
+	var plan HandbackPlan
+	_, err := h.Admin.ClusterID(ping)
+	if err == nil {
+		plan, err = h.PlanHandback(ctx, stopAnswerTimeout)
+	}
 	if err == nil {
 		err = h.ApplyHandback(ctx, plan)
 	}

@@ -46,11 +46,7 @@ func (h Handover) PlanHandback(ctx context.Context, sourceTimeout time.Duration)
 	if len(lanes) == 0 {
 		return plan, nil
 	}
-	var positions mm2Positions
-	err := retryBriefly(ctx, func() (err error) {
-		positions, err = h.readPositions(ctx)
-		return err
-	})
+	positions, err := h.readPositions(ctx)
 	if err != nil {
 		return plan, err
 	}

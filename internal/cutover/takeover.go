@@ -41,8 +41,8 @@ func NewTakeover(handover Handover, problems *problem.Log, log *slog.Logger) *Ta
 	return &Takeover{Handover: handover, problems: problems, log: log, known: make(chan struct{})}
 }
 
-// Run watches MirrorMaker 2's group until ctx ends. It calls interrupt when the lanes have to ask
-// Inherited again.
+// Run watches MirrorMaker 2's group until ctx ends. It calls interrupt while no lane may go on
+// without asking Inherited again.
 func (t *Takeover) Run(ctx context.Context, interrupt func()) {
 	defer t.problems.Forget(takeoverJob)
 	outdated := true // MirrorMaker 2 may have stored positions since they were read
@@ -58,15 +58,15 @@ func (t *Takeover) Run(ctx context.Context, interrupt func()) {
 			t.latest.Store(now)
 			t.problems.Report(takeoverJob, now.err)
 		}
-		switch {
-		case before == nil:
+		if before == nil {
 			close(t.known)
-		case working && running:
+		}
+		if working && running {
 			t.log.Error("MirrorMaker 2 has started beside kferry, and will copy again whatever kferry copied since the last handback; "+
 				"kferry stops copying until it has gone", "group", t.Flow.MM2.Group)
-			interrupt()
-		case !working && !outdated:
-			interrupt()
+		}
+		if running {
+			interrupt() // each time, since a lane may have been resuming
 		}
 
 		pause := mm2WatchInterval

@@ -25,6 +25,7 @@ import (
 type Handover struct {
 	Flow           config.Flow
 	Source, Target *scan.Cluster
+	Admin          *kafka.Client // of the target
 	Journal        *store.Store
 }
 
@@ -46,7 +47,15 @@ func (h Handover) offsetsTopics() []string {
 // errOffsetsHidden marks a denial that leaves open whether there is an offsets topic at all.
 var errOffsetsHidden = errors.New("the offsets topic may not be described")
 
-func (h Handover) readPositions(ctx context.Context) (mm2Positions, error) {
+func (h Handover) readPositions(ctx context.Context) (positions mm2Positions, err error) {
+	err = retryBriefly(ctx, func() error {
+		positions, err = h.readPositionsOnce(ctx)
+		return err
+	})
+	return positions, err
+}
+
+func (h Handover) readPositionsOnce(ctx context.Context) (mm2Positions, error) {
 	positions := mm2Positions{}
 	for _, topic := range h.offsetsTopics() {
 		partitions, err := h.Target.Partitions(ctx, topic)
@@ -126,7 +135,7 @@ func (h Handover) lastRecordsOf(ctx context.Context, partition *scan.Partition) 
 func (h Handover) countMembers(ctx context.Context, group string) (int, error) {
 	req := kmsg.NewPtrDescribeGroupsRequest()
 	req.Groups = []string{group}
-	resp, err := req.RequestWith(ctx, h.Target.Client)
+	resp, err := req.RequestWith(ctx, h.Admin)
 	members := 0
 	if err == nil {
 		for _, described := range resp.Groups {
@@ -136,7 +145,7 @@ func (h Handover) countMembers(ctx context.Context, group string) (int, error) {
 	if errors.Is(err, kerr.GroupIDNotFound) {
 		return 0, nil
 	}
-	return members, h.Target.Client.Explain(err, kafka.Need{Operation: "Describe", Resource: "Group", Name: group})
+	return members, h.Admin.Explain(err, kafka.Need{Operation: "Describe", Resource: "Group", Name: group})
 }
 
 // errMM2Runs marks the problem that MirrorMaker 2's group has members.

@@ -88,6 +88,11 @@ func (d *driver) resume(ctx context.Context) (*turn, error) {
 		return nil, err
 	}
 	target, err := p.Target.Partition(ctx, d.name.Target, d.name.Partition)
+	if err != nil && p.Missing != nil {
+		if why := p.Missing(d.name.Topic); why != nil {
+			err = why
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

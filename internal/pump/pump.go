@@ -41,7 +41,9 @@ type Settings struct {
 
 	// Inherited, if set, returns MirrorMaker 2's next offset for a lane, unless kferry wrote it. It is
 	// asked at every resume. An error blocks the lane.
-	Inherited  func(context.Context, journal.Lane) (*int64, error)
+	Inherited func(context.Context, journal.Lane) (*int64, error)
+	// Missing, if set, may know why the copy of a source topic, or some of its partitions, does not exist.
+	Missing    func(topic string) *problem.Problem
 	Provenance Provenance // optional
 }
 
@@ -148,6 +150,18 @@ func (p *Pump) Obey(controls journal.Controls) {
 	p.controls.Store(&controls)
 	for _, d := range p.allDrivers() {
 		d.poke()
+	}
+}
+
+// Interrupt makes every lane finish what it has sent and resume afresh.
+func (p *Pump) Interrupt() {
+	for _, d := range p.allDrivers() {
+		d.mu.Lock()
+		if t := d.turn; t != nil {
+			t.copier.Stop()
+			t.settle()
+		}
+		d.mu.Unlock()
 	}
 }
 

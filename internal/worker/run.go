@@ -6,6 +6,7 @@ import (
 
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/coord"
+	"github.com/kferry/kferry/internal/cutover"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/store"
 )
@@ -23,6 +24,8 @@ type flowRun struct {
 	orders  orders
 	rates   rates
 
+	takeover *cutover.Takeover
+
 	// abort ends the run. The flow starts again, unless the cause is errRefused.
 	abort context.CancelCauseFunc
 }
@@ -35,11 +38,15 @@ func newFlowRun(f *flow, journal *store.Store, sourceID, targetID string) *flowR
 		Client: f.targetAdmin.Client, Group: f.WorkerGroup(), SessionTimeout: f.SessionTimeout, HeartbeatInterval: f.HeartbeatInterval,
 		ConfigHash: f.Hash(), ConfigTime: f.worker.file.Modified, Problems: f.problems, Log: f.log,
 	}, r)
-	r.catalog = catalog.New(f.Flow, f.sourceAdmin.Client, f.targetAdmin.Client, journal, f.problems, f.log)
+	r.catalog = catalog.New(f.Flow, catalog.Clusters{
+		Source: f.source, Target: f.target, SourceAdmin: f.sourceAdmin.Client, TargetAdmin: f.targetAdmin.Client,
+	}, journal, f.problems, f.log)
+	r.takeover = r.newTakeover()
 	r.topics = newTopics(f, r.member.Want)
 	r.pump = pump.New(pump.Settings{
 		Flow: f.Flow, Source: f.source, Target: f.target, TargetAdmin: f.targetAdmin,
 		Journal: journal.Writer(sourceID, targetID), Budget: f.worker.budget, Leased: r.member.Held, Log: f.log, Problems: f.problems,
+		Inherited: r.takeover.Inherited, Missing: r.catalog.Problem,
 	})
 	return r
 }
@@ -49,6 +56,7 @@ func (r *flowRun) jobs() []job {
 	return []job{
 		r.topics.follow,
 		r.followJournal,
+		r.watchMM2,
 	}
 }
 
@@ -63,6 +71,7 @@ func (r *flowRun) leaderJobs() []job {
 func (r *flowRun) run(ctx context.Context) error {
 	defer r.journal.Close()
 	defer r.pump.Close()
+	stopping := ctx
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
 
@@ -76,6 +85,9 @@ func (r *flowRun) run(ctx context.Context) error {
 	r.member.Run(ctx)
 	stop()
 	jobs.Wait()
+	if stopping.Err() != nil {
+		r.takeover.HandBackIfLast(context.WithoutCancel(ctx), r.log)
+	}
 	r.log.Info("flow stopped")
 	return context.Cause(ctx)
 }

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kferry/kferry/internal/cutover"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+const handbackSourceTimeout = 2 * time.Minute
+
+// handbackResult is what --json prints.
+type handbackResult struct {
+	cutover.HandbackPlan
+	Applied bool             `json:"applied"`
+	Refusal *problem.Problem `json:"refusal,omitempty"`
+}
+
+type handbackCommand struct {
+	flow    flowFlags
+	confirm confirmFlags
+	json    bool
+}
+
+func newHandbackCommand() *cobra.Command {
+	var h handbackCommand
+	cmd := &cobra.Command{
+		Use:   "handback --config FILE [--source A --target B]",
+		Short: "Store the offsets from which MirrorMaker 2 resumes a flow",
+		Long: `Finds how far each partition has been copied, and stores that in MirrorMaker 2's offsets topic.
+The last worker to stop cleanly does this by itself, so it is needed only after a crash.
+It is refused while kferry or MirrorMaker 2 runs the flow.`,
+		Example: "  kferry handback --config mm2.properties --dry-run\n  kferry handback --config mm2.properties --source A --target B --yes",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return h.run(cmd) },
+	}
+	h.flow.addTo(cmd)
+	h.confirm.addTo(cmd)
+	cmd.Flags().BoolVar(&h.json, "json", false, "print the plan and the outcome as JSON")
+	return cmd
+}
+
+func (h *handbackCommand) run(cmd *cobra.Command) error {
+	log, err := newLogger(cmd)
+	if err != nil {
+		return err
+	}
+	_, flow, err := h.flow.one()
+	if err != nil {
+		return err
+	}
+	handover, closeHandover, err := cutover.OpenHandover(cmd.Context(), flow, log)
+	if err != nil {
+		return err
+	}
+	defer closeHandover()
+
+	var result handbackResult
+	if result.HandbackPlan, err = handover.PlanHandback(cmd.Context(), handbackSourceTimeout); err == nil {
+		err = h.carryOut(cmd, handover, &result)
+	}
+	if cutover.HandbackRefused(err) {
+		result.Refusal, err = problem.From(err), errAnswerIsNo
+	}
+	switch out := cmd.OutOrStdout(); {
+	case err != nil && !errors.Is(err, errAnswerIsNo):
+	case h.json:
+		if err := printJSON(out, result); err != nil {
+			return err
+		}
+	case result.Refusal != nil:
+		fmt.Fprintln(out, "Refused:", problem.Printable(result.Refusal.Error()))
+	case result.Applied:
+		fmt.Fprintln(out, "Done. MirrorMaker 2 can be started.")
+	}
+	return err
+}
+
+func (h *handbackCommand) carryOut(cmd *cobra.Command, handover cutover.Handover, result *handbackResult) error {
+	asks := result.Changes > 0 && !h.confirm.dryRun
+	if !h.json {
+		printHandbackPlan(cmd.OutOrStdout(), result.HandbackPlan)
+	} else if asks && !h.confirm.yes {
+		printHandbackPlan(cmd.ErrOrStderr(), result.HandbackPlan)
+	}
+	if h.confirm.dryRun {
+		return nil
+	}
+	if asks {
+		if err := h.confirm.ask(cmd, "Store these offsets?"); err != nil {
+			return err
+		}
+	}
+	err := handover.ApplyHandback(cmd.Context(), result.HandbackPlan)
+	result.Applied = err == nil
+	return err
+}
+
+func printHandbackPlan(out io.Writer, plan cutover.HandbackPlan) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TOPIC\tPARTITION\tRESUMES AT NOW\tWILL RESUME AT\tEXACT\tNOTE")
+	for _, p := range plan.Partitions {
+		exact := "yes"
+		if !p.Exact {
+			exact = "no"
+		}
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\t%s\n", problem.Printable(p.Topic), p.Partition, p.Before, p.After, exact, p.Note)
+	}
+	table.Flush()
+	fmt.Fprintf(out, "\n%d of %d offsets change in %s on %s.\n", plan.Changes, len(plan.Partitions), plan.OffsetsTopic, problem.Printable(plan.Target))
+	if inexact := plan.Inexact(); inexact > 0 {
+		fmt.Fprintf(out, "%d are not exact: MirrorMaker 2 may copy some records again, and will skip none.\n", inexact)
+	}
+}
