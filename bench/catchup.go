@@ -27,7 +27,9 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 		if who == mm2 {
 			return c.copy(t, r, b, mm2)
 		}
-		c.copy(t, r, b, kferry) // warms the brokers
+		for r.warmUps = max(r.warmUps, 1); r.warmUps > 0; r.warmUps-- {
+			c.copy(t, r, b, kferry)
+		}
 		runs := make([]catchUpFigures, r.repeat)
 		for i := range runs {
 			runs[i] = c.copy(t, r, b, kferry)

@@ -14,6 +14,9 @@ const (
 	partitions = 12
 	roundTrip  = 50 * time.Millisecond // of the relayed listeners
 	secure     = "SSL"                 // the listener with TLS
+
+	// firstWarmUps is how many copies it takes until the brokers' JIT is done and their CPU time steady.
+	firstWarmUps = 10
 )
 
 // rig is the pair of one-broker clusters that all workloads use.
@@ -22,6 +25,7 @@ type rig struct {
 	source, target *harness.Cluster
 	certificate    string   // PEM file that clients of the secure listeners trust
 	backlog        *backlog // the latest, which the next workload may use again
+	warmUps        int      // untimed copies still to make
 }
 
 func newRig(t harness.T, o options) *rig {
@@ -43,7 +47,7 @@ func newRig(t harness.T, o options) *rig {
 	for _, c := range clusters {
 		c.Brokers[0].Relay.Delay(roundTrip)
 	}
-	return &rig{options: o, source: clusters[0], target: clusters[1], certificate: certificate}
+	return &rig{options: o, source: clusters[0], target: clusters[1], certificate: certificate, warmUps: firstWarmUps}
 }
 
 // flow returns a new flow for the topics with a prefix. It shares no state with an earlier one.

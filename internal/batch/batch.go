@@ -3,7 +3,8 @@
 // values or headers.
 //
 // Nothing here gives a corrupt batch a valid checksum: Restamp adjusts the checksum that it finds
-// instead of computing a new one, and a Packer checks every batch that it opens.
+// instead of computing a new one, and a Packer checks every batch that it opens,
+// unless its caller has.
 package batch
 
 import (

@@ -6,6 +6,7 @@ import "math"
 type Part struct {
 	Batch    Batch
 	From, To int64
+	Verified bool // Verify has passed, so Pack need not read it all again
 }
 
 // Limits say what Pack may make.
@@ -105,7 +106,7 @@ func (p *Packer) gather(d *draft, parts []Part, limits Limits) error {
 			return nil
 		}
 		raw, count, maxTimestamp := d.raw, d.Records, d.maxTimestamp
-		err := p.open(part.Batch, &records)
+		err := p.open(part.Batch, part.Verified, &records)
 		whole := err == nil && d.addPart(&records, part, mostRecords)
 		if err == nil {
 			err = records.err

@@ -26,13 +26,15 @@ type identity struct {
 func (b Batch) identity() identity { return identity{&b[0], [HeaderBytes]byte(b)} }
 
 // open checks b and sets records, which has met no error, before its first record.
-func (p *Packer) open(b Batch, records *cursor) error {
+func (p *Packer) open(b Batch, verified bool, records *cursor) error {
 	raw := p.opened
 	if p.splitting.address == nil || len(b) < HeaderBytes || p.splitting != b.identity() {
 		p.splitting.address = nil
-		err := b.Verify()
-		if err != nil {
-			return err
+		var err error
+		if !verified {
+			if err = b.Verify(); err != nil {
+				return err
+			}
 		}
 		// Compaction leaves an emptied batch as a bare header, whatever its codec.
 		if raw = b[HeaderBytes:]; b.Codec() != None && len(raw) > 0 {

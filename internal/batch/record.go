@@ -24,7 +24,7 @@ type Header struct {
 func (p *Packer) Records(b Batch, yield func(Record) bool) error {
 	defer p.shrink()
 	var records cursor
-	if err := p.open(b, &records); err != nil {
+	if err := p.open(b, false, &records); err != nil {
 		return err
 	}
 	for records.next() {

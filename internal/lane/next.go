@@ -233,7 +233,7 @@ func (c *Copier) gather(limits batch.Limits, greedy bool) {
 		if len(c.parts) > 0 && (!merges || bytes > limits.RawBytes || !anyCodec && span.Batch.Codec() != limits.Codec) {
 			break
 		}
-		if c.parts = append(c.parts, batch.Part{Batch: span.Batch, From: span.From, To: min(span.To, stop)}); !merges {
+		if c.parts = append(c.parts, batch.Part{Batch: span.Batch, From: span.From, To: min(span.To, stop), Verified: true}); !merges {
 			break
 		}
 	}

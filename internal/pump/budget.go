@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/bits"
 	"sync"
+	"sync/atomic"
 )
 
 // Budget bounds the fetched bytes that all of a process's flows hold. Half of it is split evenly between
@@ -28,19 +29,22 @@ func NewBudget(bytes int64, flows int) *Budget {
 	return &Budget{total: bytes, share: bytes / 2 / int64(max(flows, 1)), free: bytes / 2}
 }
 
-// buffer is memory from the pools. It is not counted until an account takes it.
-type buffer struct{ bytes []byte }
+// buffer is memory from the pools.
+type buffer struct {
+	bytes   []byte
+	holders atomic.Int32
+}
 
 func (b *Budget) get(size int) *buffer {
 	class := max(bits.Len(uint(max(size, 1)-1)), smallestClass)
 	if class > largestClass {
-		return &buffer{make([]byte, size)}
+		return &buffer{bytes: make([]byte, size)}
 	}
 	if buf, ok := b.pools[class].Get().(*buffer); ok {
 		buf.bytes = buf.bytes[:size]
 		return buf
 	}
-	return &buffer{make([]byte, size, 1<<class)}
+	return &buffer{bytes: make([]byte, size, 1<<class)}
 }
 
 func (b *Budget) put(buf *buffer) {
@@ -56,6 +60,21 @@ type account struct {
 }
 
 func (b *Budget) open() *account { return &account{Budget: b} }
+
+// hold counts a buffer against the budget, until all who hold it have let go.
+func (a *account) hold(buf *buffer) *buffer {
+	if buf.holders.Add(1) == 1 {
+		a.add(int64(cap(buf.bytes)))
+	}
+	return buf
+}
+
+func (a *account) letGo(buf *buffer) {
+	if buf.holders.Add(-1) == 0 {
+		a.add(-int64(cap(buf.bytes)))
+		a.put(buf)
+	}
+}
 
 // add counts bytes as held, or as let go if negative. It never waits: what was read has to be kept.
 func (a *account) add(bytes int64) {
@@ -82,7 +101,7 @@ func (a *account) admit(ctx context.Context, most int64, backlog bool) (int64, e
 		a.mu.Lock()
 		room := max(a.share-a.used, 0) + max(a.free, 0)
 		if backlog {
-			room = (room - a.share/4) / 2 // the response is held twice while it is taken apart
+			room = (room - a.share/4) / 2 // a buffer may be twice the size of its content
 		}
 		if room >= min(most, a.share/8, 256<<10) {
 			if room = min(room, most); backlog {
@@ -104,9 +123,15 @@ func (a *account) admit(ctx context.Context, most int64, backlog bool) (int64, e
 	}
 }
 
-// laneBytes is how much to fetch for a lane at a time. A lane holds at most twice that, so with few
-// backlogs each can fill a long link, and with many they all still get a turn.
-func (p *Pump) laneBytes() int {
-	fair := p.Budget.total / 4 / max(p.behind.Load(), 1)
-	return 1 << (bits.Len64(uint64(min(max(fair, 128<<10), 4<<20))) - 1)
+// laneBytes is how much to fetch for a lane at a time. A lane queues at most twice that, so with few
+// backlogs each can fill a long link, and with many they all still get a turn. From a source nearby,
+// larger fetches gain nothing and no longer fit the processor's cache.
+func (f *fetcher) laneBytes() int {
+	most := int64(512 << 10)
+	if f.far.Load() {
+		most = 4 << 20
+	}
+	fair := min(max(f.pump.Budget.total/4/max(f.pump.behind.Load(), 1), 128<<10), most)
+	// A little under a power of two, so that a response of one, two or four lanes fills its buffer.
+	return 1<<(bits.Len64(uint64(fair))-1) - 1<<10
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -33,6 +34,7 @@ type fetcher struct {
 	route     route
 	isolation scan.Isolation
 	wake      chan struct{}
+	far       atomic.Bool // even its quickest answer was slow
 
 	mu      sync.Mutex
 	reviews []*turn // whose plans may have changed
@@ -42,6 +44,7 @@ type fetcher struct {
 	session    session
 	spare      []*turn
 	throttle   time.Duration
+	quickest   time.Duration
 	reviewedAt time.Time
 	producers  []int64 // scratch
 }
@@ -49,7 +52,7 @@ type fetcher struct {
 func newFetcher(p *Pump, r route) *fetcher {
 	return &fetcher{
 		pump: p, route: r, isolation: scan.IsolationOf(journal.Filter{Committed: p.Flow.ReadCommitted}),
-		wake: make(chan struct{}, 1), session: session{members: map[wireName]*member{}},
+		wake: make(chan struct{}, 1), quickest: answerTimeout, session: session{members: map[wireName]*member{}},
 	}
 }
 
@@ -150,9 +153,12 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if backlog {
-		defer p.memory.add(-most)
-	}
+	unreserve := sync.OnceFunc(func() {
+		if backlog {
+			p.memory.add(-most)
+		}
+	})
+	defer unreserve()
 	if err := f.connect(ctx); err != nil {
 		return err
 	}
@@ -165,27 +171,31 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	if f.route.racked {
 		req.Rack = p.Flow.Consumer.Rack
 	}
-	f.session.fill(req, p.laneBytes())
-	deadline := time.Now().Add(wait + answerTimeout)
+	f.session.fill(req, f.laneBytes())
+	sentAt := time.Now()
+	deadline := sentAt.Add(wait + answerTimeout)
 	call, err := f.conn.Send(req, deadline)
 	if err != nil {
 		return err
 	}
 	var response *buffer
 	resp, err := f.conn.Receive(call, deadline, func(size int) []byte {
-		response = p.Budget.get(size)
+		response = p.memory.hold(p.Budget.get(size))
+		unreserve()
+		f.quickest = min(f.quickest, time.Since(sentAt))
+		f.far.Store(f.quickest > farTrip)
 		return response.bytes
 	})
 	if response != nil {
-		defer p.Budget.put(response)
+		defer p.memory.letGo(response)
 	}
 	if err != nil {
 		return err
 	}
-	return f.handOut(ctx, resp.(*kmsg.FetchResponse))
+	return f.handOut(ctx, resp.(*kmsg.FetchResponse), response)
 }
 
-func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse) error {
+func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, response *buffer) error {
 	f.throttle = time.Duration(resp.ThrottleMillis) * time.Millisecond
 	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
 		if f.session.epoch == 0 {
@@ -215,7 +225,7 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse) error {
 			case f.route.racked && part.PreferredReadReplica >= 0 && part.PreferredReadReplica != f.route.broker:
 				m.turn.readFrom(part.PreferredReadReplica)
 			default:
-				f.pump.pacer.spend(m.turn.offer(f.isolation.Answer(m.offset, part), packer))
+				f.pump.pacer.spend(m.turn.offer(f.isolation.Answer(m.offset, part), response, packer))
 			}
 		}
 	}

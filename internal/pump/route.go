@@ -9,9 +9,10 @@ type route struct {
 
 // The tracks to a broker.
 const (
-	caughtUpTrack = 0
-	backlogTracks = 4                 // numbered from 1
-	stalledTrack  = backlogTracks + 1 // for lanes whose last write waited for replicas in vain
+	caughtUpTrack      = 0
+	backlogTracks      = 4                 // numbered from 1
+	unreplicatedTracks = 2                 // of those, for writes to partitions with one replica
+	stalledTrack       = backlogTracks + 1 // for lanes whose last write waited for replicas in vain
 )
 
 func (p *Pump) fetcher(r route) *fetcher {

@@ -127,15 +127,14 @@ func (t *turn) settle() {
 func (t *turn) release() {
 	done := 0
 	for ; t.borrowed == 0 && done < len(t.held) && t.held[done].to <= t.copier.Unsent(); done++ {
-		t.driver.pump.memory.add(-int64(cap(t.held[done].bytes)))
-		t.driver.pump.Budget.put(t.held[done].buffer)
+		t.driver.pump.memory.letGo(t.held[done].buffer)
 	}
 	t.held = slices.Delete(t.held, 0, done)
 }
 
 func (t *turn) routeFetches(now time.Time) {
 	offset, wanted := t.copier.FetchOffset()
-	full := t.copier.QueuedBytes() >= t.driver.pump.laneBytes()
+	full := t.copier.QueuedBytes() >= t.fetcher.laneBytes()
 	if wanted && (full || t.heard && offset < t.copier.Progress().SourceEnd) {
 		t.setBehind(now)
 	}
@@ -168,16 +167,22 @@ func (t *turn) planFor(f *fetcher) (plan fetchPlan) {
 	return plan
 }
 
+// mostPinned is how much of a response's buffer a lane may keep alive for each byte of its own. A lane
+// with a smaller part takes a copy, so that a few slow lanes cannot tie up the budget.
+const mostPinned = 8
+
 // offer takes a partition's part of a fetch response, and returns how many bytes of it are kept.
-func (t *turn) offer(fetch lane.Fetch, packer *batch.Packer) (kept int) {
+func (t *turn) offer(fetch lane.Fetch, response *buffer, packer *batch.Packer) (kept int) {
 	p := t.driver.pump
-	// A copy, so that a slow lane does not pin the whole response that it shared with others.
 	var buf *buffer
-	if fetch.HasBatch() {
-		buf = p.Budget.get(len(fetch.Data))
-		fetch.Data = append(buf.bytes[:0], fetch.Data...)
-	} else {
+	switch {
+	case !fetch.HasBatch():
 		fetch.Data = nil
+	case len(fetch.Data)*mostPinned >= cap(response.bytes):
+		buf = p.memory.hold(response)
+	default:
+		buf = p.memory.hold(p.Budget.get(len(fetch.Data)))
+		fetch.Data = append(buf.bytes[:0], fetch.Data...)
 	}
 	staleFilter := buf != nil && p.Provenance != nil && !slices.Equal(p.Provenance.Echoes(t.source.Topic), t.settings.Filter.Echoes)
 
@@ -190,13 +195,12 @@ func (t *turn) offer(fetch lane.Fetch, packer *batch.Packer) (kept int) {
 		t.copier.Offer(fetch, packer)
 		kept += t.copier.QueuedBytes()
 		if after, _ := t.copier.FetchOffset(); after > before && buf != nil {
-			p.memory.add(int64(cap(buf.bytes)))
 			t.held, buf = append(t.held, heldFetch{buf, after}), nil
 		}
 		t.heard = true
 	})
 	if buf != nil {
-		p.Budget.put(buf)
+		p.memory.letGo(buf)
 	}
 	return kept
 }
@@ -227,7 +231,10 @@ func (t *turn) queueForSending() {
 	if t.driver.stalled {
 		r.track = stalledTrack
 	} else if !t.behindAt.IsZero() {
-		r.track = t.driver.track
+		// Fewer connections make fuller requests, which cost a broker less, unless each waits for replicas.
+		if r.track = t.driver.track; t.target.Replicas == 1 {
+			r.track = 1 + r.track%unreplicatedTracks
+		}
 	}
 	if t.sender == nil || t.sender.route != r {
 		if t.copier.InFlight() > 0 {
