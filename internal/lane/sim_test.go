@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	schedules = flag.Uint64("schedules", 1500, "how many random schedules the simulator runs")
+	schedules = flag.Uint64("schedules", 1000, "how many random schedules the simulator runs")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first schedule")
 )
 

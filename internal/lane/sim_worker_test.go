@@ -21,6 +21,7 @@ type worker struct {
 	dropsEchoes bool
 	skipRefused bool
 	skips       []int64
+	adjust      func(*lane.Settings)
 	lastErr     error
 }
 
@@ -71,6 +72,9 @@ func (w *worker) begin() {
 	settings := lane.Settings{Lane: laneOf(w.source), Filter: journal.Filter{Committed: true}, SkipRefused: w.skipRefused, Skips: w.skips, Inherited: w.inherited}
 	if w.dropsEchoes {
 		settings.Filter.Echoes = []int64{echoProducer}
+	}
+	if w.adjust != nil {
+		w.adjust(&settings)
 	}
 	w.turn = t
 	t.spawn(func() { t.copier, _, w.lastErr = lane.Resume(context.Background(), t.env, settings, w.lesson) })

@@ -1,6 +1,7 @@
 package lane_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -36,11 +37,12 @@ type world struct {
 	issued      int64 // producer ids
 	targetReads int
 
-	broken     brokenRule
-	splitBrain bool // every worker believes that it holds the lease
-	writeOnly  bool
-	inherited  *int64
-	logChanged bool // by retention, compaction or truncation on either side, or by several owners at once
+	broken         brokenRule
+	splitBrain     bool // every worker believes that it holds the lease
+	fixedFetchSize int
+	writeOnly      bool
+	inherited      *int64
+	logChanged     bool // by retention, compaction or truncation on either side, or by several owners at once
 }
 
 type claimBy struct {
@@ -60,7 +62,7 @@ func newWorld(seed uint64) *world {
 	return w
 }
 
-func (w *world) fetchSize() int { return 1 + w.rand.IntN(6) }
+func (w *world) fetchSize() int { return cmp.Or(w.fixedFetchSize, 1+w.rand.IntN(6)) }
 
 func (w *world) write(producer int64, count int) { w.source.write(producer, count, w.now.UnixMilli()) }
 

@@ -17,6 +17,9 @@ import (
 const (
 	// grace is how long a fault that usually passes, such as a leader move, may last unreported.
 	grace = 3 * time.Second
+	// topicGrace is for a topic that is missing: the leader has yet to create the copy, or to notice that
+	// the source's is gone.
+	topicGrace = 10 * time.Second
 
 	firstPause   = 10 * time.Millisecond
 	longestPause = 1280 * time.Millisecond
@@ -46,14 +49,17 @@ func isTimeout(err error) bool {
 	return errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
 }
 
-// passes reports whether a fault may well go away within the grace.
-func passes(p *problem.Problem) bool {
+// graceFor returns how long a fault may last before the lane counts as blocked.
+func graceFor(p *problem.Problem) time.Duration {
 	switch p.Kind {
-	case problem.Unreachable, problem.NoLeader, problem.Topic, problem.Journal, problem.Other:
-		return !isTimeout(p)
-	default:
-		return false
+	case problem.Topic:
+		return topicGrace
+	case problem.Unreachable, problem.NoLeader, problem.Journal, problem.Other:
+		if !isTimeout(p) { // which has lasted already
+			return grace
+		}
 	}
+	return 0
 }
 
 // fail notes why a turn ended, and returns how long to pause before the next.
@@ -68,7 +74,7 @@ func (d *driver) fail(err error) time.Duration {
 	if d.trouble.since.IsZero() {
 		d.trouble.since = now
 	}
-	if !passes(cause) || now.Sub(d.trouble.since) >= grace {
+	if now.Sub(d.trouble.since) >= graceFor(cause) {
 		d.enter(Blocked, cause)
 	}
 	// Pauses end on multiples of their length, so that lanes with one fault share their next requests.

@@ -1,0 +1,201 @@
+package lane_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+// bench is a Copier on an empty lane, fed by hand.
+type bench struct {
+	*lane.Copier
+	t      *testing.T
+	w      *world
+	link   lane.Link
+	source int64 // the next offset to write
+	target int64
+}
+
+func newBench(t *testing.T, change func(*lane.Settings)) *bench {
+	w := newWorld(1)
+	t.Cleanup(w.close)
+	w.owner.adjust = change
+	if err := w.drain(w.owner); err != nil {
+		t.Fatal(err)
+	}
+	return &bench{Copier: w.owner.copier(), t: t, w: w, link: lane.Link{Now: w.now, Packer: &batch.Packer{}}}
+}
+
+// batchOf returns the source's next batch, with records that do not compress.
+func (b *bench) batchOf(codec batch.Codec, records, size int, age time.Duration) batch.Batch {
+	var list []batch.Record
+	for range records {
+		value := make([]byte, size)
+		for i := range value {
+			value[i] = byte(b.w.rand.Uint32())
+		}
+		list = append(list, batch.Record{Timestamp: b.w.now.Add(-age).UnixMilli(), Value: value})
+	}
+	built := batch.Build(batch.Spec{BaseOffset: b.source, Codec: codec, Stamp: batch.Stamp{Producer: batch.NoProducer}}, list)
+	b.source += int64(records)
+	return built
+}
+
+func (b *bench) offer(batches ...batch.Batch) {
+	offset, _ := b.FetchOffset()
+	b.Offer(lane.Fetch{Offset: offset, Data: slices.Concat(batches...), End: b.source}, b.link.Packer)
+}
+
+// burst returns the batches that may be in flight together, and acknowledges them.
+func (b *bench) burst() (sent []batch.Batch) {
+	for step := b.Next(b.link); step.Batch != nil; step = b.Next(b.link) {
+		sent = append(sent, slices.Clone(step.Batch))
+	}
+	for _, one := range sent {
+		b.Acked(b.target)
+		b.target += int64(one.Count())
+	}
+	return sent
+}
+
+func (b *bench) wantBursts(want ...[]int) {
+	b.t.Helper()
+	var got [][]int
+	for sent := b.burst(); len(sent) > 0; sent = b.burst() {
+		var counts []int
+		for _, one := range sent {
+			counts = append(counts, one.Count())
+		}
+		got = append(got, counts)
+	}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		b.t.Errorf("records by batch and burst: %v, want %v", got, want)
+	}
+}
+
+func (b *bench) wantBlocked(kind problem.Kind, words ...string) {
+	b.t.Helper()
+	over, err := b.Over()
+	if p, ok := errors.AsType[*problem.Problem](err); !over || !ok || p.Kind != kind {
+		b.t.Fatalf("over is %v with %v, want %s", over, err, kind)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			b.t.Errorf("%q is missing from: %v", word, err)
+		}
+	}
+}
+
+func TestAWholeBatchCrossesUnopened(t *testing.T) {
+	b := newBench(t, nil)
+	original := b.batchOf(batch.Zstd, 20, 500, 0)
+	b.offer(original, b.batchOf(batch.Zstd, 20, 500, 0))
+	if sent := b.burst()[0]; !bytes.Equal(sent[batch.HeaderBytes:], original[batch.HeaderBytes:]) || sent.Verify() != nil {
+		t.Error("the batch's body changed, or its checksum is wrong")
+	}
+}
+
+func TestOnlyTheFirstBatchAndThoseAfterAnOldOneTravelAlone(t *testing.T) {
+	b := newBench(t, nil)
+	var batches []batch.Batch
+	for i, age := range []time.Duration{0, 0, 0, 30 * time.Hour, 0, 0, 0} {
+		batches = append(batches, b.batchOf(batch.LZ4, 10+i, 500, age))
+	}
+	b.offer(batches...)
+	b.wantBursts([]int{10}, []int{11, 12, 13}, []int{14}, []int{15, 16})
+}
+
+func TestSmallBatchesMergeWithWhatIsWaitingInTheirCodec(t *testing.T) {
+	b := newBench(t, nil)
+	small := func(codec batch.Codec) batch.Batch { return b.batchOf(codec, 2, 50, 0) }
+	b.offer(small(batch.LZ4))
+	b.wantBursts([]int{2})
+	b.offer(small(batch.LZ4), small(batch.LZ4), small(batch.Gzip), small(batch.Gzip), small(batch.Gzip), b.batchOf(batch.Gzip, 20, 500, 0))
+	b.wantBursts([]int{4, 6, 20})
+}
+
+func TestLargerBatchesMergeWhenEachRequestIsSlow(t *testing.T) {
+	b := newBench(t, nil)
+	b.link.Slow = true
+	b.offer(b.batchOf(batch.LZ4, 20, 500, 0), b.batchOf(batch.LZ4, 20, 500, 0))
+	b.wantBursts([]int{40})
+}
+
+func TestABatchOverTheLimitIsSplitUntilOneRecordIsOver(t *testing.T) {
+	b := newBench(t, func(s *lane.Settings) { s.MaxBytes = 2200 })
+	b.offer(b.batchOf(batch.None, 10, 500, 0), b.batchOf(batch.None, 1, 3000, 0), b.batchOf(batch.None, 1, 10, 0))
+	b.wantBursts([]int{4}, []int{4, 2})
+	b.wantBlocked(problem.RecordTooLarge, "offset 10", "3070 bytes", "2200 bytes", "--offset 10")
+}
+
+func TestACorruptBatchBlocksTheLaneAfterWhatPrecedesIt(t *testing.T) {
+	// The last offset's delta and a record's value, among others.
+	for _, at := range []int{21, 23, 26, 43, 57, 100} {
+		b := newBench(t, nil)
+		sound, corrupt := b.batchOf(batch.None, 3, 50, 0), b.batchOf(batch.None, 3, 50, 0)
+		corrupt[at] ^= 0x80
+		b.offer(sound, corrupt, b.batchOf(batch.None, 3, 50, 0))
+		b.wantBursts([]int{3})
+		b.wantBlocked(problem.CorruptBatch, "offsets 3 to")
+	}
+}
+
+func TestSkippingACorruptBatchPutsAllOfItOnRecord(t *testing.T) {
+	b := newBench(t, func(s *lane.Settings) { s.Skips = []int64{0} })
+	corrupt := b.batchOf(batch.None, 3, 50, 0)
+	corrupt[100] ^= 1
+	b.offer(corrupt)
+	errand, turn := b.Next(b.link).Errand, b.w.owner.turn
+	turn.spawn(func() { b.Finish(errand, errand.Run(context.Background(), turn.env)) })
+	for turn.next != nil {
+		b.w.owner.advance()
+		b.w.deliver()
+	}
+	losses := b.w.log.state.Losses()
+	if len(losses) != 1 || losses[0].Reason != journal.Skipped || losses[0].Last != 2 || b.Progress().Source != 3 {
+		t.Errorf("the lane is at %d, and on record is %+v", b.Progress().Source, losses)
+	}
+}
+
+func TestTheUsersCodecIsApplied(t *testing.T) {
+	b := newBench(t, func(s *lane.Settings) { s.Codec = new(batch.Zstd) })
+	b.offer(b.batchOf(batch.Gzip, 20, 500, 0))
+	if sent := b.burst()[0]; sent.Codec() != batch.Zstd || sent.Count() != 20 {
+		t.Errorf("sent %d records as %s", sent.Count(), sent.Codec())
+	}
+}
+
+func TestARefusedRecordIsFoundAndNamed(t *testing.T) {
+	s := newScript(t)
+	s.target.poison = func(id int) bool { return id == 77 }
+	s.write(plainProducer, 100)
+	var refusal *problem.Problem
+	s.runUntil(s.a, func() bool { return errors.As(s.a.lastErr, &refusal) })
+	if refusal.Kind != problem.RecordRefused || !strings.Contains(refusal.Cause, "offset 77") || len(s.target.copied()) != 77 {
+		t.Errorf("%d records crossed, and then: %v", len(s.target.copied()), refusal)
+	}
+	s.target.poison = nil
+	s.copyAll(s.a)
+	s.finishOnce()
+}
+
+func TestTransactionsOfAnEarlierLeaderStayInSharedChains(t *testing.T) {
+	s := newScript(t)
+	s.write(txnProducerA, 2)
+	s.source.finish(txnProducerA, true)
+	s.source.elect()
+	s.fixedFetchSize = 10
+	s.finishOnce()
+	if slices.ContainsFunc(s.claims, func(c claimBy) bool { return c.Private }) {
+		t.Errorf("claims: %+v", s.claims)
+	}
+}

@@ -1,0 +1,67 @@
+package pump
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const mebibyte = 1 << 20
+
+func admitted(a *account, backlog bool) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, err := a.admit(ctx, mebibyte, backlog)
+	return err == nil
+}
+
+func TestAFlowThatHoardsLeavesRoomForOthersAndForItsQuietLanes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := NewBudget(32*mebibyte, 2)
+		hoarder, other := budget.open(), budget.open()
+		for admitted(hoarder, true) {
+		}
+		if hoarder.used < 16*mebibyte || hoarder.used > 24*mebibyte {
+			t.Errorf("it holds %d bytes, want most of its share and the common half", hoarder.used)
+		}
+		if !admitted(hoarder, false) || !admitted(other, true) {
+			t.Error("others are kept waiting")
+		}
+		time.AfterFunc(time.Millisecond, func() { hoarder.add(-8 * mebibyte) })
+		if !admitted(hoarder, true) {
+			t.Error("letting go woke nobody")
+		}
+	})
+}
+
+func TestASharedBufferCountsUntilItsLastHolderLetsGo(t *testing.T) {
+	a := NewBudget(32*mebibyte, 1).open()
+	buf := a.hold(a.hold(a.get(700_000)))
+	if a.letGo(buf); a.used != mebibyte {
+		t.Errorf("%d bytes are counted, want the buffer's capacity", a.used)
+	}
+	if a.letGo(buf); a.used != 0 {
+		t.Errorf("%d bytes are still counted", a.used)
+	}
+}
+
+func TestThePacerHoldsItsRateAndCanBeLifted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p pacer
+		p.set(1000)
+		began := time.Now()
+		for range 11 {
+			_, _ = p.wait(t.Context(), mebibyte)
+			p.spend(3000) // one batch may be worth seconds
+		}
+		if took := time.Since(began); took != 30*time.Second-pacerCredit {
+			t.Errorf("30,000 bytes took %s", took)
+		}
+		p.set(0)
+		began = time.Now()
+		if most, _ := p.wait(t.Context(), mebibyte); most != mebibyte || time.Since(began) > 0 {
+			t.Error("the limit outlasted its end")
+		}
+	})
+}
