@@ -125,13 +125,14 @@ func (a *account) admit(ctx context.Context, most int64, backlog bool) (int64, e
 
 // laneBytes is how much to fetch for a lane at a time. A lane queues at most twice that, so with few
 // backlogs each can fill a long link, and with many they all still get a turn. From a source nearby,
-// larger fetches gain nothing and no longer fit the processor's cache.
-func (f *fetcher) laneBytes() int {
+// larger fetches gain nothing and no longer fit the processor's cache. But a broker cuts off the last
+// batch, which is then fetched again, so there has to be room for several.
+func (f *fetcher) laneBytes(batchBytes int) int {
 	most := int64(512 << 10)
 	if f.far.Load() {
-		most = 4 << 20
+		most = backlogBytes
 	}
 	fair := min(max(f.pump.Budget.total/4/max(f.pump.behind.Load(), 1), 128<<10), most)
 	// A little under a power of two, so that a response of one, two or four lanes fills its buffer.
-	return 1<<(bits.Len64(uint64(fair))-1) - 1<<10
+	return max(1<<(bits.Len64(uint64(fair))-1)-1<<10, min(4*batchBytes, backlogBytes))
 }

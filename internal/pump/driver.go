@@ -196,7 +196,10 @@ func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 		if err == nil && errand.Loss != nil {
 			d.pump.logLosses(*errand.Loss)
 		}
-		t.update(func() { t.copier.Finish(errand, err) })
+		t.update(func() {
+			t.copier.Finish(errand, err)
+			t.progressed = t.progressed || err == nil && errand.Loss != nil
+		})
 	case resendAfter != nil:
 		d.relocate(ctx, t, resendAfter)
 	case probeDue:

@@ -121,7 +121,7 @@ func (f *fetcher) connect(ctx context.Context) (err error) {
 		members := f.session.members
 		f.session = session{members: map[wireName]*member{}, byID: byID}
 		for _, m := range members {
-			f.session.follow(m.turn, fetchPlan{true, m.offset})
+			f.session.follow(m.turn, fetchPlan{true, m.offset, m.bytes})
 		}
 	}
 	return nil
@@ -171,7 +171,7 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	if f.route.racked {
 		req.Rack = p.Flow.Consumer.Rack
 	}
-	f.session.fill(req, f.laneBytes())
+	f.session.fill(req)
 	sentAt := time.Now()
 	deadline := sentAt.Add(wait + answerTimeout)
 	call, err := f.conn.Send(req, deadline)
@@ -229,6 +229,12 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 			}
 		}
 	}
+	for _, m := range f.session.joined {
+		if t := m.turn; f.session.members[m.name] == m {
+			t.update(func() { t.heard = true })
+		}
+	}
+	f.session.joined = nil
 	if f.route.track != caughtUpTrack {
 		f.reviewQuiet()
 	}

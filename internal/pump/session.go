@@ -15,6 +15,7 @@ type session struct {
 	order     list.List // of members. Without a session, those served go to the back, as a broker does within one
 
 	changed   []*member
+	joined    []*member // since the last response, which need not name them
 	forgotten []wireName
 	byID      bool // the broker's version names topics by id alone
 }
@@ -29,6 +30,7 @@ type member struct {
 	name    wireName
 	turn    *turn
 	offset  int64
+	bytes   int
 	place   *list.Element
 	changed bool
 }
@@ -60,13 +62,16 @@ func (s *session) follow(t *turn, plan fetchPlan) {
 	default:
 		s.order.MoveToBack(m.place)
 	}
-	if m.turn, m.offset = t, plan.offset; !m.changed {
+	if m.turn != t {
+		s.joined = append(s.joined, m)
+	}
+	if m.turn, m.offset, m.bytes = t, plan.offset, plan.bytes; !m.changed {
 		m.changed, s.changed = true, append(s.changed, m)
 	}
 }
 
 // fill adds the session's part to a request.
-func (s *session) fill(req *kmsg.FetchRequest, partitionBytes int) {
+func (s *session) fill(req *kmsg.FetchRequest) {
 	req.SessionID, req.SessionEpoch = s.id, s.epoch
 	add := func(m *member) {
 		source := m.turn.source
@@ -74,7 +79,7 @@ func (s *session) fill(req *kmsg.FetchRequest, partitionBytes int) {
 			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: source.Topic, TopicID: source.TopicID})
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = source.Index, source.Epoch, m.offset, int32(partitionBytes)
+		p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = source.Index, source.Epoch, m.offset, int32(m.bytes)
 		topic := &req.Topics[len(req.Topics)-1]
 		topic.Partitions = append(topic.Partitions, p)
 	}

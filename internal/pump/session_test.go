@@ -20,7 +20,7 @@ func TestASessionNamesOnlyWhatChanged(t *testing.T) {
 	request := func(want string, answer int32) {
 		t.Helper()
 		req := kmsg.NewPtrFetchRequest()
-		s.fill(req, 1)
+		s.fill(req)
 		got := []string{fmt.Sprintf("%d/%d", req.SessionID, req.SessionEpoch)}
 		for _, topic := range req.Topics {
 			for _, p := range topic.Partitions {
@@ -37,15 +37,15 @@ func TestASessionNamesOnlyWhatChanged(t *testing.T) {
 	}
 
 	request("0/0 0@0 1@0 2@0", 0) // the broker has no room for a session
-	s.follow(turns[0], fetchPlan{true, 5})
+	s.follow(turns[0], fetchPlan{true, 5, 1})
 	request("0/0 1@0 2@0 0@5", 7)
 	request("7/1", 7)
-	s.follow(turns[1], fetchPlan{true, 9})
+	s.follow(turns[1], fetchPlan{true, 9, 1})
 	s.follow(turns[2], fetchPlan{})
 	request("7/2 1@9 -[2]", 7)
 
 	successor := &turn{source: turns[0].source}
-	s.follow(successor, fetchPlan{true, 5})
+	s.follow(successor, fetchPlan{true, 5, 1})
 	s.follow(turns[0], fetchPlan{})
 	request("7/3 0@5", 7)
 	s.restart()

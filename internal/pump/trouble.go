@@ -78,12 +78,16 @@ func (d *driver) fail(err error) time.Duration {
 		d.enter(Blocked, cause)
 	}
 	// Pauses end on multiples of their length, so that lanes with one fault share their next requests.
-	d.trouble.pause = min(max(2*d.trouble.pause, firstPause), longestPause)
+	longest := longestPause
+	if cause.Kind == problem.RecordTooLarge || cause.Kind == problem.RecordRefused || cause.Kind == problem.CorruptBatch {
+		longest *= 4 // each try fetches the batch again
+	}
+	d.trouble.pause = min(max(2*d.trouble.pause, firstPause), longest)
 	return now.Truncate(d.trouble.pause).Add(d.trouble.pause).Sub(now)
 }
 
-// recover notes that the lane works. Its lock is held.
-func (d *driver) recover() {
+// works notes that the lane's trouble is over. Its lock is held.
+func (d *driver) works() {
 	if d.status.State != Copying {
 		d.enter(Copying, nil)
 	}

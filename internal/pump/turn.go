@@ -20,14 +20,15 @@ type turn struct {
 	target   *scan.Partition
 	ended    bool
 
-	replica   int32 // the source broker that it reads from
-	racked    bool
-	fetcher   *fetcher // that serves it
-	successor *fetcher // that takes over with its next request
-	told      fetchPlan
-	behindAt  time.Time // when it last had a backlog; zero once it is back with those caught up
-	heard     bool      // the source has answered
-	sourceErr error
+	replica    int32 // the source broker that it reads from
+	racked     bool
+	fetcher    *fetcher // that serves it
+	successor  *fetcher // that takes over with its next request
+	told       fetchPlan
+	behindAt   time.Time // when it last had a backlog; zero once it is back with those caught up
+	heard      bool      // the source has answered
+	batchBytes int       // the size of a recent batch
+	sourceErr  error
 
 	held     []heldFetch // memory that the Copier's queue points into, oldest first
 	borrowed int         // batches that a sender has taken and not yet written
@@ -52,6 +53,7 @@ type heldFetch struct {
 type fetchPlan struct {
 	wanted bool
 	offset int64
+	bytes  int
 }
 
 // backlogLinger keeps a lane that is about as fast as its source from changing connections all the time.
@@ -116,7 +118,7 @@ func (t *turn) settle() {
 	t.routeFetches(now)
 	if t.heard && (t.progressed || t.copier.CaughtUp()) && t.resendAfter == nil {
 		if _, err := t.copier.Over(); err == nil && t.sourceErr == nil {
-			t.driver.recover()
+			t.driver.works()
 		}
 	}
 	if over, _ := t.copier.Over(); over || t.errand != nil || t.resendAfter != nil {
@@ -134,7 +136,8 @@ func (t *turn) release() {
 
 func (t *turn) routeFetches(now time.Time) {
 	offset, wanted := t.copier.FetchOffset()
-	full := t.copier.QueuedBytes() >= t.fetcher.laneBytes()
+	bytes := t.fetcher.laneBytes(t.batchBytes)
+	full := t.copier.QueuedBytes() >= bytes
 	if wanted && (full || t.heard && offset < t.copier.Progress().SourceEnd) {
 		t.setBehind(now)
 	}
@@ -148,8 +151,8 @@ func (t *turn) routeFetches(now time.Time) {
 		t.successor = t.fetcherOn(caughtUpTrack)
 		t.successor.review(t)
 	}
-	if plan := (fetchPlan{wanted && !full, offset}); plan != t.told {
-		t.told = plan
+	was := t.told
+	if t.told = (fetchPlan{wanted && !full, offset, bytes}); t.told.wanted != was.wanted || offset != was.offset {
 		t.fetcher.review(t)
 	}
 }
@@ -175,6 +178,7 @@ const mostPinned = 8
 func (t *turn) offer(fetch lane.Fetch, response *buffer, packer *batch.Packer) (kept int) {
 	p := t.driver.pump
 	var buf *buffer
+	first, _, _ := batch.Next(fetch.Data)
 	switch {
 	case !fetch.HasBatch():
 		fetch.Data = nil
@@ -195,7 +199,7 @@ func (t *turn) offer(fetch lane.Fetch, response *buffer, packer *batch.Packer) (
 		t.copier.Offer(fetch, packer)
 		kept += t.copier.QueuedBytes()
 		if after, _ := t.copier.FetchOffset(); after > before && buf != nil {
-			t.held, buf = append(t.held, heldFetch{buf, after}), nil
+			t.held, t.batchBytes, buf = append(t.held, heldFetch{buf, after}), len(first), nil
 		}
 		t.heard = true
 	})
