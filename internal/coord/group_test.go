@@ -44,7 +44,7 @@ type worker struct {
 func newGroup(t *testing.T, bootstrap string) *group {
 	return &group{
 		t: t, bootstrap: bootstrap, name: harness.Unique("kferry"), session: 20 * time.Second,
-		pace: pace{settle: 10 * time.Millisecond, spacing: 10 * time.Millisecond, patience: time.Hour, review: time.Hour},
+		pace: pace{calm: time.Hour, longest: time.Hour, patience: time.Hour, review: time.Hour},
 	}
 }
 

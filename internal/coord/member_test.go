@@ -89,26 +89,28 @@ func TestTheLeaseIsRenewedWhileAJoinWaits(t *testing.T) {
 	g.settle(map[*worker]int{a: 2, b: 2, c: 2})
 }
 
-func TestNewTopicsCostOneRoundHoweverLateEachMemberFindsThem(t *testing.T) {
+func TestNewLanesNeedNoRoundAndStayPutInTheNext(t *testing.T) {
 	g := sharedGroup(t)
 	leader, b, c := g.three(topics(1, 6))
 	before := leader.State().Generation
 
-	more := topics(201, 6)
+	more := topics(100, 12)
 	b.Want(more)
 	leader.Want(more)
-	g.settle(map[*worker]int{leader: 402, b: 402, c: 2})
-	c.Want(more)
-	g.settle(map[*worker]int{leader: 402, b: 402, c: 402})
-	g.wantDropped(0)
-	if rounds := leader.State().Generation - before; rounds != 1 {
+	g.settle(map[*worker]int{leader: 400, b: 400, c: 2})
+	if rounds := leader.State().Generation - before; rounds != 0 {
 		t.Errorf("%d rounds", rounds)
 	}
+	leader.stop() // so a round takes them in, before the third member has found them
+	harness.Until(t, "the round", func() bool { return c.State().Members == 2 })
+	c.Want(more)
+	g.settle(map[*worker]int{b: 600, c: 600})
+	g.wantDropped(400)
 }
 
 func TestLanesDoNotWaitForEverForAMemberThatCannotFindThem(t *testing.T) {
 	g := sharedGroup(t)
-	g.pace.patience = 200 * time.Millisecond
+	g.pace.calm, g.pace.patience = 100*time.Millisecond, 200*time.Millisecond
 	leader, b, c := g.three(topics(1, 6))
 	b.Want(topics(2, 6)) // not even the leader sees it
 	g.await(func() error {

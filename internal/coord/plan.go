@@ -13,8 +13,8 @@ const maxLanes = 10_000_000
 // plan decides a round. It is pure: the same applications, in any order, give the same grants.
 //
 // The newest file rules. The flow copies what any member with that file wants, and one of them leads.
-// They may be given topics that they have yet to discover, which is what lets a burst of new topics
-// cost one round and not one for each member. Any other member gets only lanes that it lists itself.
+// They may be given topics that they have yet to discover, and they share the lanes that turn up later.
+// Any other member gets only lanes that it lists itself.
 func plan(applications []application) map[string]grant {
 	members := slices.SortedFunc(slices.Values(applications), func(a, b application) int {
 		return cmp.Or(compareBools(b.informed, a.informed), cmp.Compare(b.configTime, a.configTime),
@@ -37,6 +37,16 @@ func plan(applications []application) map[string]grant {
 	}
 
 	grants := b.grants()
+	var sharers []int
+	for m, a := range members {
+		if a.informed && rules(a) && !grants[m].restricted {
+			sharers = append(sharers, m)
+		}
+	}
+	for share, m := range sharers {
+		grants[m].share, grants[m].shares, grants[m].unlisted = share, len(sharers), unlisted(b.topics, members[m].topics)
+	}
+
 	leader := chooseLeader(members, rules)
 	for m, a := range members {
 		if a.leading && a.member != leader {
@@ -87,6 +97,19 @@ func wantedBy(members []application, rules func(application) bool) []Topic {
 		}
 	}
 	return slices.SortedFunc(maps.Values(wanted), compareTopics)
+}
+
+// unlisted returns the topics of which listed lacks a partition. Both are by source name.
+func unlisted(topics, listed []Topic) (missing []Topic) {
+	for _, t := range topics {
+		for len(listed) > 0 && listed[0].Source < t.Source {
+			listed = listed[1:]
+		}
+		if len(listed) == 0 || listed[0].Source != t.Source || listed[0].Partitions < t.Partitions {
+			missing = append(missing, t)
+		}
+	}
+	return missing
 }
 
 func compareTopics(a, b Topic) int { return strings.Compare(a.Source, b.Source) }

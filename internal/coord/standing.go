@@ -7,17 +7,18 @@ import (
 
 // pace is how soon a member starts a round of its own accord.
 type pace struct {
-	// The leader starts the round for a change of topics. It lets the change settle, and keeps such
-	// rounds apart so that a long burst costs few. With discovery, both fit in ten seconds.
-	settle, spacing time.Duration
-	// Another member starts it only if the leader has not for this long.
+	// The leader starts a round once its topics have stayed the same for calm, or have differed from
+	// the plan's for longest. New lanes do not wait for it, so even a slow burst of them costs only one.
+	calm, longest time.Duration
+	// Another member starts it only if the leader is this late. A member also takes this long to give
+	// up on a lane that it was granted but cannot find.
 	patience time.Duration
 	// Rates are compared with the plan's this often. Two misses in a row ask for balance.
 	review time.Duration
 }
 
 func defaultPace() pace {
-	return pace{settle: 100 * time.Millisecond, spacing: 5 * time.Second, patience: 10 * time.Second, review: 30 * time.Second}
+	return pace{calm: 15 * time.Second, longest: 2 * time.Minute, patience: 10 * time.Second, review: 30 * time.Second}
 }
 
 const (
@@ -40,9 +41,13 @@ func newWish(topics []Topic) wish {
 	return wish{topics: topics, digest: digestOf(topics)}
 }
 
-func (w wish) has(lane Lane) bool {
-	i, ok := slices.BinarySearchFunc(w.topics, Topic{Source: lane.Topic}, compareTopics)
-	return ok && lane.Partition < w.topics[i].Partitions
+func (w wish) has(lane Lane) bool { return lane.Partition < partitionsIn(w.topics, lane.Topic) }
+
+func partitionsIn(topics []Topic, source string) int32 {
+	if i, ok := slices.BinarySearchFunc(topics, Topic{Source: source}, compareTopics); ok {
+		return topics[i].Partitions
+	}
+	return 0
 }
 
 // standing is a member's place in the group between rounds. It decides when to start one and what to
@@ -54,31 +59,67 @@ type standing struct {
 	granted  bool
 	grant    grant
 	leader   bool
-	since    map[Lane]time.Time // when each lane of the grant was first granted
+	adopted  []Lane             // its share of the lanes that the plan does not know
+	since    map[Lane]time.Time // when it first had each lane
 	released []claim            // what the grant took away
 
-	applied application // the latest, whether or not it led to a grant
-	told    digest      // the wish in the application that led to the grant
+	applied  application // the latest
+	applying *wish       // the wish in it, until a grant answers it
+	told     wish        // in the application that led to the grant
 
-	unplannedSince time.Time // since when the wish has held something that the plan does not know
-	lackingSince   time.Time // since when the grant has held lanes that the wish does not
-	topicsRoundAt  time.Time
+	changedAt      time.Time // when the wish last did
+	unplannedSince time.Time // since when the wish has differed from the plan
+	lackingSince   time.Time // since when the grant has held lanes that this member has yet to find
 	reviewAt       time.Time
 	misses         int
 	unbalanced     bool
 }
 
+// held returns the lanes that no other member may have, in order.
+func (s *standing) held() []Lane {
+	lanes := slices.Concat(s.grant.lanes, s.adopted)
+	slices.SortFunc(lanes, compareLanes)
+	return lanes
+}
+
 // lanes returns the lanes to work on. One that is granted but not wanted waits until it is discovered.
+// While an application is out, no lane starts that it does not list: the next plan may not know it.
 func (s *standing) lanes() []Lane {
-	return slices.DeleteFunc(slices.Clone(s.grant.lanes), func(lane Lane) bool { return !s.wish.has(lane) })
+	return slices.DeleteFunc(s.held(), func(lane Lane) bool {
+		return !s.wish.has(lane) || s.applying != nil && !s.applying.has(lane)
+	})
 }
 
 // observe takes in the latest wish.
 func (s *standing) observe(now time.Time, w wish) {
-	s.wish = w
-	planned := w.digest == s.told || w.digest == s.grant.topics && !s.grant.restricted
+	if w.digest != s.wish.digest {
+		s.wish, s.changedAt = w, now
+	}
+	planned := w.digest == s.told.digest || w.digest == s.grant.topics && !s.grant.restricted
 	keepSince(&s.unplannedSince, now, !planned)
-	keepSince(&s.lackingSince, now, len(s.lanes()) < len(s.grant.lanes))
+	keepSince(&s.lackingSince, now, slices.ContainsFunc(s.grant.lanes, func(lane Lane) bool {
+		return !w.has(lane) && !s.told.has(lane)
+	}))
+	// Once an application is out, the next plan may give away any lane that it does not claim.
+	if s.grant.shares > 0 && s.applying == nil {
+		s.adopt(now)
+	}
+}
+
+func (s *standing) adopt(now time.Time) {
+	s.adopted = nil
+	for _, t := range s.wish.topics {
+		planned := max(partitionsIn(s.told.topics, t.Source), partitionsIn(s.grant.unlisted, t.Source))
+		for lane := (Lane{t.Source, planned}); lane.Partition < t.Partitions; lane.Partition++ {
+			if shareOf(lane, s.grant.shares) != s.grant.share {
+				continue
+			}
+			s.adopted = append(s.adopted, lane)
+			if s.since[lane].IsZero() {
+				s.since[lane] = now
+			}
+		}
+	}
 }
 
 func keepSince(since *time.Time, now time.Time, holds bool) {
@@ -91,22 +132,19 @@ func keepSince(since *time.Time, now time.Time, holds bool) {
 
 // nextRound returns when to start a round, if there is cause for one.
 func (s *standing) nextRound(now time.Time) (at time.Time, ok bool) {
-	if !s.granted || s.grant.handover || s.unbalanced || s.told == 0 && s.wish.digest != 0 {
+	if !s.granted || s.grant.handover || s.unbalanced || s.told.digest == 0 && s.wish.digest != 0 {
 		return now, true
 	}
 	var times []time.Time
 	if !s.lackingSince.IsZero() {
 		times = append(times, s.lackingSince.Add(s.pace.patience))
 	}
-	switch {
-	case s.unplannedSince.IsZero():
-	case !s.leader:
-		times = append(times, s.unplannedSince.Add(s.pace.patience))
-	case s.grant.members == 1: // the round troubles nobody
-		times = append(times, s.unplannedSince.Add(s.pace.settle))
-	default:
-		wait := max(s.pace.settle, s.topicsRoundAt.Add(s.pace.spacing).Sub(s.unplannedSince))
-		times = append(times, s.unplannedSince.Add(wait))
+	if !s.unplannedSince.IsZero() {
+		deference := s.pace.patience
+		if s.leader {
+			deference = 0
+		}
+		times = append(times, s.changedAt.Add(s.pace.calm+deference), s.unplannedSince.Add(s.pace.longest+deference))
 	}
 	if len(times) == 0 {
 		return time.Time{}, false
@@ -118,7 +156,7 @@ func (s *standing) nextRound(now time.Time) (at time.Time, ok bool) {
 func (s *standing) review(now time.Time, rates map[Lane]float64) {
 	s.reviewAt = now.Add(s.pace.review)
 	var actual float64
-	for _, lane := range s.grant.lanes {
+	for _, lane := range s.held() {
 		actual += rates[lane]
 	}
 	low, high := min(actual, float64(s.grant.rate)), max(actual, float64(s.grant.rate))
@@ -136,11 +174,11 @@ func (s *standing) apply(now time.Time, rates map[Lane]float64) application {
 	a := application{
 		informed: s.wish.digest != 0,
 		strict:   gaveUp || s.applied.strict && s.wish.digest != s.grant.topics,
-		balance:  s.unbalanced || s.wish.digest != s.told && (s.told == 0 || s.grant.restricted),
+		balance:  s.unbalanced || s.wish.digest != s.told.digest && (s.told.digest == 0 || s.grant.restricted),
 		topics:   s.wish.topics,
 		claims:   slices.Clone(s.released),
 	}
-	for _, lane := range s.grant.lanes {
+	for _, lane := range s.held() {
 		c := claim{Lane: lane, rate: unknownRate}
 		if rate := rates[lane]; rate >= 1 {
 			c.rate = int64(min(rate, 1<<40))
@@ -150,10 +188,7 @@ func (s *standing) apply(now time.Time, rates map[Lane]float64) application {
 		a.claims = append(a.claims, c)
 	}
 	slices.SortFunc(a.claims, func(x, y claim) int { return compareLanes(x.Lane, y.Lane) })
-	if s.told != 0 && !s.unplannedSince.IsZero() {
-		s.topicsRoundAt = now
-	}
-	s.applied = a
+	s.applied, s.applying = a, new(s.wish)
 	return a
 }
 
@@ -176,7 +211,8 @@ func (s *standing) accept(now time.Time, g grant, leader bool) {
 			s.released = append(s.released, c)
 		}
 	}
-	s.granted, s.grant, s.leader, s.since, s.told = true, g, leader, since, s.wish.digest
+	s.granted, s.grant, s.leader, s.since, s.told = true, g, leader, since, *s.applying
+	s.adopted, s.applying = nil, nil
 	s.unplannedSince, s.lackingSince = time.Time{}, time.Time{}
 	s.reviewAt, s.misses, s.unbalanced = now.Add(s.pace.review), 0, false
 }

@@ -1,41 +1,107 @@
 package coord
 
 import (
+	"fmt"
 	"testing"
 	"time"
 )
 
 var epoch = time.Unix(1_800_000_000, 0)
 
-// granted returns the standing of one of three members, which has all the lanes of want.
+// granted returns the standing of one of three members, which has all the lanes of want and any to come.
 func granted(leader bool, want []Topic, rate int64) *standing {
 	s := &standing{pace: defaultPace()}
 	s.observe(epoch, newWish(want))
 	s.apply(epoch, nil)
-	s.accept(epoch, grant{members: 3, topics: digestOf(want), lanes: lanesOf(want), rate: rate}, leader)
+	s.accept(epoch, grant{members: 3, shares: 1, topics: digestOf(want), lanes: lanesOf(want), rate: rate}, leader)
 	return s
 }
 
-func TestALongBurstOfTopicsFoldsIntoThreeTimelyRounds(t *testing.T) {
-	const burst, step = 9 * time.Second, 50 * time.Millisecond
+func TestASlowBurstOfTopicsIsCopiedAtOnceAndCostsOneRound(t *testing.T) {
+	const burst, step = 100 * time.Second, 3 * time.Second
 	s := granted(true, topics(1, 1), 0)
-	rounds, oldest := 0, time.Duration(-1)
-	for elapsed := step; elapsed < time.Minute; elapsed += step {
+	rounds := 0
+	for elapsed := step; elapsed < 10*time.Minute; elapsed += step {
 		now := epoch.Add(elapsed)
 		want := topics(1+int(200*min(elapsed, burst)/burst), 1)
-		if s.observe(now, newWish(want)); oldest < 0 && len(want) > len(s.grant.lanes) {
-			oldest = elapsed
+		if s.observe(now, newWish(want)); len(s.lanes()) != len(want) {
+			t.Fatalf("%d lanes of %d after %s", len(s.lanes()), len(want), elapsed)
 		}
 		if at, ok := s.nextRound(now); ok && !at.After(now) {
-			if a := s.apply(now, nil); a.balance || elapsed-oldest > 6*time.Second {
-				t.Errorf("a topic waited %s for a round with balance=%v", elapsed-oldest, a.balance)
+			if a := s.apply(now, nil); a.balance || len(a.claims) != len(want) {
+				t.Errorf("%d claims, and balance=%v", len(a.claims), a.balance)
 			}
-			s.accept(now, grant{members: 3, topics: digestOf(want), lanes: lanesOf(want)}, true)
-			rounds, oldest = rounds+1, -1
+			s.accept(now, grant{members: 3, shares: 1, topics: digestOf(want), lanes: lanesOf(want)}, true)
+			rounds++
 		}
 	}
-	if rounds > 3 || len(s.grant.lanes) != 201 {
-		t.Errorf("%d rounds for %d lanes", rounds, len(s.grant.lanes))
+	if rounds != 1 {
+		t.Errorf("%d rounds", rounds)
+	}
+}
+
+// Members find topics, apply and get their grants at any moments, in any order that a coordinator allows.
+func TestNoLaneHasTwoMembersWhileTopicsComeAndGo(t *testing.T) {
+	for seed := range 300 {
+		random := seeded(seed)
+		members := make([]*standing, 2+seed%3)
+		for i := range members {
+			members[i] = &standing{pace: defaultPace()}
+		}
+		now, source := epoch, topics(1, 1)
+		var applications []application
+		var grants map[string]grant
+		step := func(i int, look, join bool) {
+			s, name := members[i], fmt.Sprint(i)
+			if g, ok := grants[name]; ok && join {
+				s.accept(now, g, g.leader == name)
+				delete(grants, name)
+			} else if join && s.applying == nil {
+				a := s.apply(now, nil)
+				a.member = name
+				applications = append(applications, a)
+			}
+			if len(applications) == len(members) {
+				grants, applications = plan(applications), nil
+			}
+			if look {
+				s.observe(now, newWish(source))
+			}
+			s.observe(now, s.wish)
+			owners := map[Lane]int{}
+			for i, s := range members {
+				for _, lane := range s.lanes() {
+					if other, taken := owners[lane]; taken {
+						t.Fatalf("seed %d: members %d and %d have %v", seed, other, i, lane)
+					}
+					owners[lane] = i
+				}
+			}
+		}
+		for range 100 {
+			if now = now.Add(time.Second); random.IntN(4) == 0 {
+				source = topics(1+random.IntN(6), 1+random.Int32N(4))
+			}
+			step(random.IntN(len(members)), random.IntN(2) == 0, random.IntN(2) == 0)
+		}
+		working := 0
+		for i := range 8 * len(members) {
+			step(i%len(members), true, true)
+		}
+		for _, s := range members {
+			working += len(s.lanes())
+		}
+		if working != len(lanesOf(source)) {
+			t.Fatalf("seed %d: %d lanes of %d are copied in the end", seed, working, len(lanesOf(source)))
+		}
+	}
+}
+
+func TestNothingIsAdoptedWhileAnApplicationIsOut(t *testing.T) {
+	s := granted(true, topics(1, 1), 0)
+	s.apply(epoch, nil)
+	if s.observe(epoch, newWish(topics(2, 1))); len(s.lanes()) != 1 {
+		t.Errorf("the lanes are %v", s.lanes())
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"strings"
 
@@ -59,6 +60,11 @@ type grant struct {
 	handover   bool // it gives something up, and must start the next round when it has
 	unfinished bool // some member does
 	lanes      []Lane
+
+	// Lanes that the plan does not know are dealt into this many shares, of which one is this member's.
+	// It has none if shares is 0. The plan knows the topics of its application, and the unlisted ones.
+	share, shares int
+	unlisted      []Topic // by source name
 }
 
 // digest stands for a list of topics. Zero is no list at all.
@@ -89,9 +95,7 @@ func decodeApplication(message []byte) (a application, err error) {
 	err = unseal(message, func(in *kbin.Reader) {
 		readFlags(in, a.flags())
 		a.configHash, a.configTime = in.CompactString(), in.Varlong()
-		for n := in.CompactArrayLen(); n > 0 && in.Ok(); n-- {
-			a.topics = append(a.topics, readTopic(in))
-		}
+		a.topics = readTopics(in)
 		var lane Lane
 		for n := in.CompactArrayLen(); n > 0 && in.Ok(); n-- {
 			lane = readLane(in, lane)
@@ -119,7 +123,8 @@ func (g *grant) encode() []byte {
 	for _, lane := range g.lanes {
 		out, previous = appendLane(out, lane, previous), lane
 	}
-	return seal(out)
+	out = kbin.AppendVarint(kbin.AppendVarint(out, int32(g.share)), int32(g.shares))
+	return seal(appendTopics(out, g.unlisted))
 }
 
 func decodeGrant(message []byte) (g grant, err error) {
@@ -131,6 +136,7 @@ func decodeGrant(message []byte) (g grant, err error) {
 			lane = readLane(in, lane)
 			g.lanes = append(g.lanes, lane)
 		}
+		g.share, g.shares, g.unlisted = int(in.Varint()), int(in.Varint()), readTopics(in)
 	})
 	if err != nil {
 		return grant{}, err
@@ -149,13 +155,21 @@ func appendTopics(out []byte, topics []Topic) []byte {
 	return out
 }
 
-func readTopic(in *kbin.Reader) Topic {
-	t := Topic{Source: in.CompactString(), Target: in.CompactString()}
-	if in.Bool() {
-		t.Target += t.Source
+func readTopics(in *kbin.Reader) (topics []Topic) {
+	for n := in.CompactArrayLen(); n > 0 && in.Ok(); n-- {
+		t := Topic{Source: in.CompactString(), Target: in.CompactString()}
+		if in.Bool() {
+			t.Target += t.Source
+		}
+		t.Partitions = in.Varint()
+		topics = append(topics, t)
 	}
-	t.Partitions = in.Varint()
-	return t
+	return topics
+}
+
+// shareOf deals a lane that no plan knows. All members must agree on it, so it is part of the protocol.
+func shareOf(lane Lane, shares int) int {
+	return int((uint64(crc32.ChecksumIEEE([]byte(lane.Topic))) + uint64(lane.Partition)) % uint64(shares))
 }
 
 // appendLane writes a lane of the same topic as the previous one as no name and a distance.

@@ -17,6 +17,7 @@ var (
 	sampleGrant = grant{
 		leader: "m-1", members: 3, topics: 0x0102030405060709, rate: 5000, restricted: true, unfinished: true,
 		lanes: []Lane{{"logs", 1}, {"logs", 2}, {"orders", 0}},
+		share: 1, shares: 2, unlisted: []Topic{{"new", "A.new", 4}},
 	}
 )
 
@@ -24,7 +25,7 @@ var (
 func TestVersionOneStaysAsItIs(t *testing.T) {
 	const applicationBytes = "01013d00c2ff090461626380c0e285e36803056c6f677303412e0106076f72646572730673616c6573000204" +
 		"056c6f677300904e0001040100076f7264657273000001"
-	const grantBytes = "01012100deff0a046d2d31060102030405060709904e04056c6f6773020102076f726465727300"
+	const grantBytes = "01012d00d2ff0a046d2d31060102030405060709904e04056c6f6773020102076f726465727300020402046e657703412e0108"
 	if got := hex.EncodeToString(sampleApplication.encode()); got != applicationBytes {
 		t.Errorf("the application is %s", got)
 	}
@@ -36,6 +37,9 @@ func TestVersionOneStaysAsItIs(t *testing.T) {
 	}
 	if got, err := decodeGrant(sampleGrant.encode()); err != nil || !reflect.DeepEqual(got, sampleGrant) {
 		t.Errorf("read %+v, %v", got, err)
+	}
+	if got := shareOf(Lane{"123456789", 5}, 1000); got != (0xcbf43926+5)%1000 { // CRC-32's check value
+		t.Errorf("the share is %d", got)
 	}
 }
 
