@@ -27,7 +27,7 @@ const (
 
 const (
 	password        = "correct-horse"
-	sessionLifetime = 3 * time.Second
+	sessionLifetime = 6 * time.Second
 )
 
 // site is what the tests share: two secured clusters and their authorities. The users mirror and
