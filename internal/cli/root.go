@@ -57,6 +57,7 @@ func newRoot() *cobra.Command {
 		newCheckCommand(),
 		newHandbackCommand(),
 		newRunCommand(),
+		newStatusCommand(),
 		newTopicsCommand(),
 	)
 	return root

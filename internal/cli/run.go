@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"net"
 	"os"
 	"runtime/pprof"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kferry/kferry/internal/api"
 	"github.com/kferry/kferry/internal/config"
@@ -16,8 +14,9 @@ import (
 )
 
 type runFlags struct {
-	clusters           []string
-	listen, cpuProfile string
+	clusters   []string
+	http       httpFlags
+	cpuProfile string
 }
 
 func newRunCommand() *cobra.Command {
@@ -45,7 +44,8 @@ batches in flight finish, journals the positions and exits 0.`,
 		},
 	}
 	cmd.Flags().StringSliceVar(&flags.clusters, "clusters", nil, "run only the flows into these clusters, as in `X Y`")
-	cmd.Flags().StringVar(&flags.listen, "listen", api.DefaultAddress, "the `address` to serve HTTP on; port 0 picks one")
+	flags.http.addTo(cmd)
+	flags.http.addSecurityTo(cmd)
 	cmd.Flags().StringVar(&flags.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file`")
 	cmd.Flag("cpu-profile").Hidden = true
 	return cmd
@@ -73,24 +73,15 @@ func runWorker(cmd *cobra.Command, path string, flags runFlags) error {
 		defer stop()
 	}
 
-	var server errgroup.Group
-	serving, stopServing := context.WithCancel(context.WithoutCancel(cmd.Context()))
-	defer stopServing()
-	switch listener, err := net.Listen("tcp", flags.listen); {
+	switch server, err := flags.http.listen(cmd, log); {
 	case err == nil:
-		log.Info("listening", "address", listener.Addr().String())
-		server.Go(func() error { return api.Serve(serving, listener) })
-	case cmd.Flag("listen").Changed:
-		return fmt.Errorf("--listen %s: %w; give a free host:port", flags.listen, err)
-	default:
+		defer serve(cmd, server, w.Monitors())()
+	case errors.Is(err, api.ErrDefaultTaken):
 		log.Warn("copying without HTTP", "cause", err, "remedy", "give this worker another address with --listen")
+	default:
+		return err
 	}
-	err = w.Run(cmd.Context())
-	stopServing()
-	if served := server.Wait(); err == nil {
-		err = served
-	}
-	return err
+	return w.Run(cmd.Context())
 }
 
 func profileCPU(path string) (stop func(), err error) {

@@ -19,6 +19,7 @@ const (
 	Denied         Kind = "denied"           // an ACL is missing
 	NoLeader       Kind = "no-leader"        // a partition has no usable leader
 	UnderMinISR    Kind = "under-min-isr"    // the target cannot replicate a write
+	AtMinISR       Kind = "at-min-isr"       // the target has no replica to spare; only ever a warning
 	RecordTooLarge Kind = "record-too-large" // one record is over the target's limit
 	RecordRefused  Kind = "record-refused"   // the target refuses one record for its content
 	CorruptBatch   Kind = "corrupt-batch"    // a source batch fails its checksum or cannot be read
@@ -26,6 +27,7 @@ const (
 	Journal        Kind = "journal"          // the journal cannot be used
 	Takeover       Kind = "takeover"         // MirrorMaker 2 is still running
 	Config         Kind = "config"           // the settings cannot work
+	NoWorker       Kind = "no-worker"        // no worker runs a flow, or has a lane
 	Other          Kind = "other"
 )
 

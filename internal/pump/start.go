@@ -3,13 +3,14 @@ package pump
 import (
 	"context"
 
+	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/scan"
 )
 
 // start says where a lane begins that nobody has copied before.
 func (p *Pump) start(ctx context.Context, id journal.Lane, source *scan.Partition) (int64, error) {
-	offset, err := p.configuredStart(ctx, source)
+	offset, err := ConfiguredStart(ctx, p.Flow, source)
 	if err != nil || p.Provenance == nil {
 		return offset, err
 	}
@@ -20,13 +21,14 @@ func (p *Pump) start(ctx context.Context, id journal.Lane, source *scan.Partitio
 	return offset, err
 }
 
-func (p *Pump) configuredStart(ctx context.Context, source *scan.Partition) (int64, error) {
-	start := p.Flow.Start
+// ConfiguredStart is where the flow's settings start a new lane.
+func ConfiguredStart(ctx context.Context, flow config.Flow, source *scan.Partition) (int64, error) {
+	start := flow.Start
 	if !start.Latest && start.Time.IsZero() {
 		return source.Start(ctx)
 	}
 	// The end is read first, so that a record written between the two questions is not passed over.
-	end, err := source.End(ctx, scan.IsolationOf(journal.Filter{Committed: p.Flow.ReadCommitted}))
+	end, err := source.End(ctx, scan.IsolationOf(journal.Filter{Committed: flow.ReadCommitted}))
 	if err != nil || start.Time.IsZero() {
 		return end, err
 	}

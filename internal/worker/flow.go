@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/kferry/kferry/internal/catalog"
@@ -12,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/status"
 	"github.com/kferry/kferry/internal/store"
 )
 
@@ -22,6 +24,8 @@ type flow struct {
 	log      *slog.Logger
 	problems *problem.Log
 	watcher  *catalog.Watcher
+	monitor  *status.Monitor
+	current  atomic.Pointer[flowRun] // nil while the flow is not running
 
 	// The first two carry records; the others ask and administer. Each has its own credentials.
 	source, target           *scan.Cluster
@@ -46,6 +50,7 @@ func (w *Worker) openFlow(settings config.Flow) (*flow, error) {
 		*role.cluster = scan.New(client)
 	}
 	f.watcher = w.watcher(f)
+	f.monitor = newMonitor(f)
 	return f, nil
 }
 
@@ -66,6 +71,7 @@ var errRefused = errors.New("the flow is refused")
 
 // run starts the flow, and starts it afresh whenever its journal is replaced.
 func (f *flow) run(ctx context.Context) error {
+	defer f.startMonitor(ctx)()
 	for {
 		r, err := f.start(ctx)
 		if errors.Is(err, errRefused) {
@@ -73,7 +79,9 @@ func (f *flow) run(ctx context.Context) error {
 		}
 		if err == nil {
 			f.problems.Report("start", nil)
+			f.current.Store(r)
 			err = r.run(ctx)
+			f.current.Store(nil)
 		}
 		if ctx.Err() != nil {
 			return nil

@@ -90,25 +90,12 @@ func (t *topics) follow(ctx context.Context) {
 }
 
 func (t *topics) route(listed []catalog.Topic, lists config.Lists) {
-	names := make([]string, len(listed))
-	for i, topic := range listed {
-		names[i] = topic.Name
-	}
-	var refusal error
-	colliding := map[string]bool{}
-	for _, collision := range t.flow.Collisions(names, lists) {
-		refusal, colliding[collision.Target] = collision.Err(), true
-	}
-
-	mirrors, targets := []catalog.Mirror{}, map[string]string{}
+	mirrors, refusal := catalog.Route(t.flow.Flow, listed, lists)
+	targets := map[string]string{}
 	var wanted []coord.Topic
-	for _, topic := range listed {
-		if route := t.flow.RouteTopic(topic.Name, lists); route.Err != nil {
-			refusal = route.Err
-		} else if route.Copied && !colliding[route.Target] {
-			mirrors, targets[topic.Name] = append(mirrors, catalog.Mirror{Topic: topic, Target: route.Target}), route.Target
-			wanted = append(wanted, coord.Topic{Source: topic.Name, Target: route.Target, Partitions: topic.Partitions})
-		}
+	for _, mirror := range mirrors {
+		targets[mirror.Name] = mirror.Target
+		wanted = append(wanted, coord.Topic{Source: mirror.Name, Target: mirror.Target, Partitions: mirror.Partitions})
 	}
 	t.flow.problems.Report("topic names", refusal)
 

@@ -11,12 +11,14 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/pump"
+	"github.com/kferry/kferry/internal/status"
 )
 
 // Worker runs the flows of a file.
 type Worker struct {
 	file     *config.File
 	log      *slog.Logger
+	identity status.Worker
 	budget   *pump.Budget
 	flows    []*flow
 	watchers map[watcherKey]*catalog.Watcher
@@ -31,7 +33,7 @@ func New(file *config.File, log *slog.Logger) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{file: file, log: log, budget: pump.NewBudget(file.MemoryBytes, len(flows)), watchers: map[watcherKey]*catalog.Watcher{}}
+	w := &Worker{file: file, log: log, identity: status.Identify(), budget: pump.NewBudget(file.MemoryBytes, len(flows)), watchers: map[watcherKey]*catalog.Watcher{}}
 	for _, settings := range flows {
 		f, err := w.openFlow(settings)
 		if err != nil {

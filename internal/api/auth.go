@@ -1,0 +1,121 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/kferry/kferry/internal/problem"
+)
+
+const maxUsersBytes = 1 << 20
+
+// Users are those who may log in. Nil lets everybody in.
+type Users struct {
+	byName  map[string]*user
+	hashing sync.Mutex // wrong passwords may keep one core busy, and not all that the copy needs
+}
+
+type user struct {
+	hash []byte // bcrypt, or nil
+	// digest is of the password, once that is known: bcrypt is too slow for every request of a dashboard.
+	digest atomic.Pointer[[sha256.Size]byte]
+}
+
+// LoadUsers reads lines of name:password. A password may be a bcrypt hash, as `htpasswd -B` writes.
+func LoadUsers(path string) (*Users, error) {
+	refuse := func(cause string) error {
+		return &problem.Problem{Kind: problem.Config, Cause: cause, Remedy: "give a file with a line name:password for each user, as 'htpasswd -B' writes"}
+	}
+	text, err := readUpTo(path, maxUsersBytes)
+	if err != nil {
+		return nil, refuse("cannot read the users: " + err.Error())
+	}
+	users := &Users{byName: map[string]*user{}}
+	for i, line := range strings.Split(string(text), "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		name, password, _ := strings.Cut(line, ":")
+		u, fault := newUser(password)
+		if name == "" || password == "" {
+			fault = "is not name:password"
+		}
+		if fault != "" {
+			return nil, refuse(fmt.Sprintf("line %d of %s %s", i+1, path, fault))
+		}
+		users.byName[name] = u
+	}
+	if len(users.byName) == 0 {
+		return nil, refuse(path + " names no user")
+	}
+	return users, nil
+}
+
+func readUpTo(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err == nil && int64(len(text)) > limit {
+		err = fmt.Errorf("%s is over %d bytes", path, limit)
+	}
+	return text, err
+}
+
+func newUser(password string) (u *user, fault string) {
+	u = &user{}
+	if _, err := bcrypt.Cost([]byte(password)); err == nil {
+		u.hash = []byte(password)
+		return u, ""
+	}
+	for _, prefix := range []string{"$apr1$", "$1$", "$2", "$5$", "$6$", "{SHA}"} {
+		if strings.HasPrefix(password, prefix) {
+			return nil, "has a hash that is not sound bcrypt"
+		}
+	}
+	u.digest.Store(new(sha256.Sum256([]byte(password))))
+	return u, ""
+}
+
+func (us *Users) admit(name, password string) bool {
+	digest := sha256.Sum256([]byte(password))
+	u := us.byName[name]
+	if u == nil {
+		return false
+	}
+	if known := u.digest.Load(); known != nil {
+		return subtle.ConstantTimeCompare(known[:], digest[:]) == 1
+	}
+	us.hashing.Lock()
+	defer us.hashing.Unlock()
+	if bcrypt.CompareHashAndPassword(u.hash, []byte(password)) != nil {
+		return false
+	}
+	u.digest.Store(&digest)
+	return true
+}
+
+func (us *Users) guard(next http.Handler) http.Handler {
+	if us == nil {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if name, password, ok := r.BasicAuth(); !ok || !us.admit(name, password) {
+			w.Header().Set("WWW-Authenticate", `Basic realm="kferry", charset="UTF-8"`)
+			http.Error(w, "log in with a name and password from the worker's --http-users file", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,128 @@
+import { latencyMetric } from "./data.js";
+import { html, svg } from "./dom.js";
+import { bytes, clock, compact, duration, millis, nothing } from "./format.js";
+import { card, choice } from "./parts.js";
+
+/** @type {Record<string, {spell: (value: number) => string, least: number, seconds?: number}>} */
+const units = {
+  "record-rate": { spell: (value) => `${compact(value)}/s`, least: 4 },
+  "byte-rate": { spell: (value) => `${bytes(value)}/s`, least: 400 },
+  "replication-records-lag": { spell: (value) => compact(Math.round(value)), least: 20 },
+  "replication-seconds-lag": { spell: duration, least: 1, seconds: 1 },
+  [latencyMetric]: { spell: millis, least: 4, seconds: 0.001 },
+};
+
+const roundSeconds = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+const shortestSpanMillis = 20000;
+
+/** @param {Model} model */
+export function rangeChoice(model) {
+  return choice(model, "minutes", "Time range", [["5", "5 min"], ["15", "15 min"], ["60", "1 h"], ["360", "6 h"], ["1440", "24 h"]]);
+}
+
+/**
+ * Throughput, lag and latency, on one time axis and under one pointer.
+ * @param {Model} model
+ */
+export function charts(model) {
+  const { throughput, lag } = model.choices;
+  const span = spanOf(Object.values(model.lines).flat());
+  return html("div", { class: "charts" },
+    card("Throughput", choice(model, "throughput", "Unit of throughput", [["record-rate", "Records"], ["byte-rate", "Bytes"]]), chart(model, throughput, span)),
+    card("Lag", choice(model, "lag", "Unit of lag", [["replication-records-lag", "Records"], ["replication-seconds-lag", "Time"]]), chart(model, lag, span)),
+    card("Latency", false, chart(model, latencyMetric, span)));
+}
+
+/**
+ * The time that has samples: a young worker's history fills the chart and not a corner of it.
+ * @param {Line[]} lines
+ */
+function spanOf(lines) {
+  const times = lines.flatMap(({ series }) => [series.samples[0], series.samples.at(-1)]).flatMap((sample) => (sample ? Date.parse(sample.time) : []));
+  const to = times.length ? Math.max(...times) : Date.now();
+  return { from: Math.min(to - shortestSpanMillis, ...times), to };
+}
+
+/**
+ * The distance between at most four gridlines that reach a value.
+ * @param {number} highest
+ * @param {number} [unitSeconds] if the values are times, which are round at 60 and not at 100
+ */
+function gridStep(highest, unitSeconds) {
+  const least = highest / 4;
+  const roundTime = unitSeconds && least * unitSeconds > 5 && roundSeconds.find((seconds) => seconds >= least * unitSeconds);
+  if (unitSeconds && roundTime) return roundTime / unitSeconds;
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+/**
+ * @param {Model} model
+ * @param {string} metric
+ * @param {{from: number, to: number}} span
+ */
+function chart(model, metric, span) {
+  const lines = model.lines[metric] ?? [];
+  const { spell, least, seconds } = units[metric];
+  const highest = Math.max(least, ...lines.flatMap((line) => line.series.samples.map((sample) => sample.avg)));
+  const step = gridStep(highest, seconds);
+  const levels = Array.from({ length: Math.ceil(highest / step) + 1 }, (_, i) => i * step);
+  const x = (/** @type {number} */ time) => (100 * (time - span.from)) / (span.to - span.from);
+  const y = (/** @type {number} */ value) => 100 - (100 * value) / (step * (levels.length - 1));
+
+  const tick = 1000 * (roundSeconds.find((length) => length * 1000 * 4 >= span.to - span.from) ?? 86400);
+  const ticks = [0, 1, 2, 3, 4].map((i) => (Math.ceil(span.from / tick) + i) * tick).filter((time) => x(time) > 2 && x(time) < 94);
+
+  const pointed = model.hover === null ? span.to : span.from + model.hover * (span.to - span.from);
+  const readings = lines.map((line) => ({ line, sample: sampleAt(line.series, pointed) }));
+
+  return html("figure", { class: "chart", "data-metric": metric },
+    svg("svg", { class: "plot", role: "img", "aria-label": `${metric} over time` },
+      levels.map((level) => [
+        svg("line", { class: "grid", x1: 0, x2: "100%", y1: `${y(level)}%`, y2: `${y(level)}%` }),
+        svg("text", { x: -8, y: `${y(level)}%`, dy: 4, "text-anchor": "end" }, level ? spell(level) : 0),
+      ]),
+      ticks.map((time) => svg("text", { x: `${x(time)}%`, y: "100%", dy: 18, "text-anchor": "middle" }, clock(time, tick < 60000))),
+      svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, lines.map((line) =>
+        svg("g", { class: `hue${line.hue}` }, runsOf(line.series).map((run) => trace(run.map((sample) => [x(Date.parse(sample.time)), y(sample.avg)])))))),
+      model.hover !== null && svg("line", { class: "pointer", x1: `${x(pointed)}%`, x2: `${x(pointed)}%`, y1: 0, y2: "100%" }),
+      readings.map(({ line, sample }) => sample && svg("circle", { class: `hue${line.hue}`, cx: `${x(Date.parse(sample.time))}%`, cy: `${y(sample.avg)}%`, r: 3.5 })),
+      lines.every((line) => line.series.samples.length === 0) && svg("text", { x: "50%", y: "40%", "text-anchor": "middle" }, "Nothing in this range")),
+    html("figcaption", {},
+      readings.map(({ line, sample }) => html("span", { class: `key hue${line.hue}` }, line.name, html("strong", {}, sample ? spell(sample.avg) : nothing))),
+      html("time", {}, model.hover !== null && clock(pointed, true))));
+}
+
+/**
+ * @param {Series} series
+ * @param {number} time
+ */
+function sampleAt(series, time) {
+  return series.samples.find((sample) => Math.abs(Date.parse(sample.time) - time) <= series.step_seconds * 500);
+}
+
+/**
+ * Splits a series where samples are missing, so that no line pretends to know what happened there.
+ * @param {Series} series
+ */
+function runsOf(series) {
+  /** @type {Sample[][]} */
+  const runs = [];
+  let before = -Infinity;
+  for (const sample of series.samples) {
+    const time = Date.parse(sample.time);
+    if (time - before > series.step_seconds * 1500) runs.push([]);
+    runs[runs.length - 1].push(sample);
+    before = time;
+  }
+  return runs;
+}
+
+/** @param {number[][]} points */
+function trace(points) {
+  const outline = `M${points.map((point) => point.map((value) => value.toFixed(2))).join("L")}h0`;
+  return [
+    svg("path", { class: "area", d: `${outline}V100H${points[0][0].toFixed(2)}Z` }),
+    svg("path", { class: "line", d: outline }),
+  ];
+}

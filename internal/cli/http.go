@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kferry/kferry/internal/api"
+	"github.com/kferry/kferry/internal/status"
+)
+
+// httpFlags say how a command serves the API and the dashboard.
+type httpFlags struct{ api.Options }
+
+func (f *httpFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Address, "listen", api.DefaultAddress, "the `address` of the dashboard, the API and the metrics; port 0 picks one")
+}
+
+func (f *httpFlags) addSecurityTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.CertFile, "http-cert", "", "serve HTTPS with the PEM certificate in this `file`")
+	cmd.Flags().StringVar(&f.KeyFile, "http-key", "", "the `file` with that certificate's PEM key")
+	cmd.Flags().StringVar(&f.UsersFile, "http-users", "", "ask for a login from this `file` of name:password lines, as 'htpasswd -B' writes")
+}
+
+// listen fails with api.ErrDefaultTaken only if --listen was not given.
+func (f *httpFlags) listen(cmd *cobra.Command, log *slog.Logger) (*api.Server, error) {
+	options := f.Options
+	if !cmd.Flag("listen").Changed {
+		options.Address = ""
+	}
+	return api.Listen(options, log)
+}
+
+// serve answers for the flows until stop is called, and so also while a worker drains.
+func serve(cmd *cobra.Command, server *api.Server, monitors []*status.Monitor) (stop func()) {
+	flows := make([]api.Flow, len(monitors))
+	for i, monitor := range monitors {
+		flows[i] = monitor
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(cmd.Context()))
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Serve(ctx, flows) })
+	return func() {
+		cancel()
+		serving.Wait()
+	}
+}

@@ -1,0 +1,212 @@
+package status
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/pump"
+)
+
+const (
+	// patience is how long a lane may start, or trail the source, before the source is asked about it.
+	patience = 3 * time.Second
+	// gainWindow is about how far back the pace of catching up is averaged.
+	gainWindow = 5 * time.Second
+
+	unknown = -1
+)
+
+// laneMeter follows one lane from one second to the next. Its times are Unix milliseconds.
+type laneMeter struct {
+	// As last observed.
+	observed    int64
+	state       State
+	since       int64
+	problem     *problem.Problem
+	topicID     journal.TopicID
+	offset, end int64 // offset may be unknown
+	timestamp   int64 // of the oldest batch that is not acknowledged, or else of the last that is
+	atLeastOnce bool
+	assigned    int64 // the counters start from then
+	counters    Totals
+	rates       struct{ records, bytes float64 }
+
+	// A record's timestamp is its producer's word. These two bound its true wait: every record that
+	// is not copied came after caughtUp, and those before mark.end were there at mark.at.
+	caughtUp int64
+	mark     struct{ end, at int64 }
+
+	troubled int64     // since when it has not been keeping up; 0 while it is
+	sighting *sighting // the source's latest answer, while it is troubled
+	reported int64
+	report   laneReport
+}
+
+// observe takes a lane's status, and returns what it has copied since the last one.
+func (m *laneMeter) observe(now int64, lane *pump.LaneStatus) (copied Totals) {
+	counters := Totals{int64(lane.Records), int64(lane.Bytes), int64(lane.Latency.Count), lane.Latency.Sum.Seconds() * 1000}
+	if copied = counters; lane.Assigned.UnixMilli() == m.assigned {
+		copied = counters.Plus(Totals{-m.counters.Records, -m.counters.Bytes, -m.counters.Batches, -m.counters.LatencyMillis})
+	}
+	seconds := interval.Seconds()
+	if m.observed > 0 && now > m.observed {
+		seconds = secondsBetween(m.observed, now)
+	}
+	m.observed, m.assigned, m.counters = now, lane.Assigned.UnixMilli(), counters
+	m.rates.records, m.rates.bytes = float64(copied.Records)/seconds, float64(copied.Bytes)/seconds
+
+	m.state, m.since, m.problem, m.atLeastOnce = State(lane.State), lane.Since.UnixMilli(), lane.Problem, lane.AtLeastOnce
+	if m.topicID != lane.Lane.TopicID && m.topicID != (journal.TopicID{}) {
+		m.caughtUp, m.mark.at, m.sighting = 0, 0, nil
+	}
+	m.topicID, m.offset, m.end = lane.Lane.TopicID, lane.Point.Source, lane.Point.SourceEnd
+	m.timestamp = cmp.Or(lane.Waiting, lane.Point.Timestamp)
+	if !m.flows() && lane.Point == (journal.Point{}) {
+		m.offset = unknown
+	}
+
+	if m.state == Idle || m.state == Copying && m.offset >= m.end {
+		m.troubled, m.sighting = 0, nil
+	} else if m.troubled == 0 {
+		m.troubled = now
+	}
+	return copied
+}
+
+// flows reports whether the lane's own fetches tell it where the source ends.
+func (m *laneMeter) flows() bool { return m.state == Copying || m.state == Idle }
+
+// needsSighting reports whether the source has to be asked how far behind the lane is.
+func (m *laneMeter) needsSighting(now int64) bool {
+	return m.state.standsStill() || m.troubled > 0 && now-m.troubled >= patience.Milliseconds()
+}
+
+// backlog is what waits in front of a lane.
+type backlog struct {
+	offset, end int64
+	records     int64
+	timestamp   int64 // of its first record, as far as that is known
+	asOf        int64 // when end was learned; 0 if the source has not answered
+	overtaken   bool  // the source has deleted its first records
+}
+
+func (m *laneMeter) backlog(now int64) backlog {
+	b := backlog{offset: m.offset, end: m.end, timestamp: m.timestamp}
+	if m.flows() {
+		b.asOf = now
+	}
+	s := m.sighting
+	if s == nil {
+		if b.offset != unknown && m.state != Idle {
+			b.records = max(b.end-b.offset, 0)
+		}
+		return b
+	}
+	if s.err == nil {
+		b.asOf = max(b.asOf, s.at)
+	}
+	counted := b.offset
+	if s.asked == m.offset {
+		b.offset, b.end, b.records, counted = s.from, s.end, s.records, s.counted
+		b.timestamp = cmp.Or(s.timestamp, b.timestamp)
+	}
+	if m.flows() || s.asked != m.offset {
+		b.end = max(m.end, s.end)
+	}
+	if b.offset != unknown {
+		b.records += max(b.end-max(counted, s.start), 0)
+		b.overtaken = b.offset < s.start
+	}
+	return b
+}
+
+// waited returns for how many seconds the backlog's first record has waited. It never stands still
+// while the lane does, whatever the timestamps say.
+func (m *laneMeter) waited(now int64, b backlog) float64 {
+	switch {
+	case b.asOf > 0 && b.records == 0:
+		m.caughtUp, m.mark.end, m.mark.at = b.asOf, 0, b.asOf
+		return 0
+	case b.asOf > 0 && (m.mark.at == 0 || b.offset >= m.mark.end):
+		m.caughtUp, m.mark.end, m.mark.at = m.mark.at, b.end, b.asOf
+	case b.records == 0 && m.state == Starting:
+		return 0
+	case b.records == 0:
+		// Nobody can tell what the source has taken since the lane last heard from it.
+		var written int64
+		if m.sighting != nil {
+			written = m.sighting.written
+		}
+		return secondsBetween(cmp.Or(m.caughtUp, written, m.troubled, now), now)
+	}
+	arrived := cmp.Or(m.mark.at, m.troubled, now)
+	if b.timestamp > 0 {
+		arrived = max(min(arrived, b.timestamp), m.caughtUp)
+	}
+	return secondsBetween(arrived, now)
+}
+
+// measure brings the lane's report up to date, but for its partition, problem and warning.
+func (m *laneMeter) measure(now int64) laneReport {
+	b := m.backlog(now)
+	report := laneReport{
+		Offset: b.offset, Lag: b.records, Waited: m.waited(now, b), Unsure: b.asOf == 0,
+		RecordRate: rounded(m.rates.records), ByteRate: rounded(m.rates.bytes),
+	}
+	if m.state != Idle {
+		report.State = m.state
+	}
+	if m.state == Blocked || m.state == Paused {
+		report.Since = max(m.since, 0)
+	}
+	if b.offset != unknown {
+		report.Behind = max(b.end-b.offset, 0)
+	}
+	if before, seconds := m.report, secondsBetween(m.reported, now); m.state == Copying && before.State == Copying && b.records > 0 && before.Lag > 0 && seconds > 0 {
+		gain := float64(before.Lag-b.records) / seconds
+		if before.Gain != 0 {
+			gain = before.Gain + (gain-before.Gain)*min(seconds/gainWindow.Seconds(), 1)
+		}
+		report.Gain = rounded(gain)
+	}
+	if m.sighting != nil && b.records > 0 {
+		report.Deadline = m.sighting.retention.deadline(now, b, report.Waited, m.recordBytes())
+	}
+	m.reported = now
+	return report
+}
+
+func (m *laneMeter) recordBytes() float64 {
+	switch s := m.sighting; {
+	case s.records > 0:
+		return float64(s.bytes) / float64(s.records)
+	case m.counters.Records > 0:
+		return float64(m.counters.Bytes) / float64(m.counters.Records)
+	}
+	return 0
+}
+
+// retention is when a source topic deletes records. Zero is never.
+type retention struct{ millis, bytes int64 }
+
+// deadline returns when the source may delete the backlog's first record if the lane gets no further,
+// or 0 for never. By size that is a guess: it takes the backlog to go on growing as it has.
+func (r retention) deadline(now int64, b backlog, waited, recordBytes float64) int64 {
+	if b.overtaken {
+		return now
+	}
+	const farOff = 100 * 365 * 24 * 60 * 60 * 1000.0
+	left := farOff
+	if r.millis > 0 && b.timestamp > 0 {
+		left = min(left, float64(r.millis)-float64(now-b.timestamp))
+	}
+	if size := float64(b.records) * recordBytes; r.bytes > 0 && size > 0 && waited > 0 {
+		left = min(left, (float64(r.bytes)-size)/size*waited*1000)
+	}
+	if left >= farOff {
+		return 0
+	}
+	return now + int64(max(left, 0))
+}

@@ -1,0 +1,91 @@
+package status
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+func compareStates(a, b State) int {
+	order := States()
+	return cmp.Compare(slices.Index(order, a), slices.Index(order, b))
+}
+
+func morePressing(a, b State) State {
+	if compareStates(b, a) < 0 {
+		return b
+	}
+	return a
+}
+
+// NeedsAttention reports whether somebody has to act before the copy goes on.
+func (s State) NeedsAttention() bool { return s == Blocked || s == Stopped }
+
+// standsStill reports whether a lane in this state reads nothing, and so cannot know the source's end.
+func (s State) standsStill() bool { return s.NeedsAttention() || s == Paused }
+
+// tally adds lanes up.
+type tally struct {
+	states   map[State]int
+	lag      int64
+	waited   float64
+	unsure   bool
+	gain     float64
+	stuck    bool // a lane with lag is not working on it
+	deadline int64
+
+	recordRate, byteRate float64
+}
+
+func (t *tally) add(lane laneReport) {
+	if t.states != nil {
+		t.states[lane.state()]++
+	}
+	t.lag += lane.Lag
+	t.waited = max(t.waited, lane.Waited)
+	t.unsure = t.unsure || lane.Unsure
+	t.gain += lane.Gain
+	t.stuck = t.stuck || lane.Lag > 0 && lane.state().standsStill()
+	if lane.Deadline > 0 && (t.deadline == 0 || lane.Deadline < t.deadline) {
+		t.deadline = lane.Deadline
+	}
+	t.recordRate += lane.RecordRate
+	t.byteRate += lane.ByteRate
+}
+
+// state is the most pressing one that was counted.
+func (t *tally) state() State {
+	for _, state := range States() {
+		if t.states[state] > 0 {
+			return state
+		}
+	}
+	return Idle
+}
+
+// keepingUpSeconds is the lag under which a copy counts as caught up: records are always on their way.
+const keepingUpSeconds = 2
+
+func (t *tally) progress(state State, now time.Time) Progress {
+	p := Progress{
+		State: state, LagRecords: t.lag, LagSeconds: rounded(t.waited), LagKnown: !t.unsure,
+		RecordRate: rounded(t.recordRate), ByteRate: rounded(t.byteRate),
+	}
+	switch {
+	case t.stuck || t.unsure:
+	case t.lag == 0 || t.waited < keepingUpSeconds && t.gain <= 0:
+		p.CatchUpSeconds = new(0.0)
+	case t.gain > 0:
+		p.CatchUpSeconds = new(rounded(float64(t.lag) / t.gain))
+	}
+	if t.deadline > 0 {
+		p.RetentionSeconds = new(secondsBetween(now.UnixMilli(), t.deadline))
+	}
+	return p
+}
+
+// secondsBetween two Unix times in milliseconds is never negative, whatever the clocks say.
+func secondsBetween(from, to int64) float64 { return float64(max(to-from, 0)) / 1000 }
+
+func rounded(value float64) float64 { return math.Round(value*1000) / 1000 }
