@@ -27,28 +27,30 @@ func noise(topic string, size int) *kgo.Record {
 	return &kgo.Record{Topic: topic, Key: []byte(harness.Unique("noise-")), Value: value}
 }
 
+// blocked matches the log lines that report a lane of a topic as blocked for a kind of cause.
+func blocked(f *harness.Flow, topic, kind string) harness.Event {
+	return harness.Event{"flow": f.Name(), "topic": topic, "state": "blocked", "kind": kind}
+}
+
 // checkBlockedAlone requires that partition 0 is blocked after its first crossed records, that it
 // says why, and that partition 1 goes on.
-func checkBlockedAlone(t *testing.T, f *harness.Flow, worker *harness.Worker, topic string, crossed []*kgo.Record, causeHas ...string) {
+func checkBlockedAlone(t *testing.T, f *harness.Flow, worker *harness.Worker, topic string, crossed []*kgo.Record, kind string, causeHas ...string) {
 	t.Helper()
-	event := worker.WaitEvent(t, blocked(f, topic, 0))
+	event := worker.WaitEvent(t, blocked(f, topic, kind))
 	for _, pattern := range causeHas {
 		if !regexp.MustCompile(pattern).MatchString(event["cause"]) {
 			t.Errorf("the cause %q lacks %s", event["cause"], pattern)
 		}
 	}
-	if event["kind"] == "" || event["remedy"] == "" {
-		t.Errorf("a blocked lane needs a kind and a remedy: %v", event)
+	if event["partition"] != "0" || event["remedy"] == "" {
+		t.Errorf("want partition 0 and a remedy in %v", event)
 	}
 	for range 3 {
 		f.Source.Produce(t, harness.Numbered(topic, 1, 10)...)
 		f.Target.WaitRecords(t, f.Remote(topic), [][]*kgo.Record{crossed, f.Source.ReadPartition(t, topic, 1, harness.Committed)})
 	}
-	if events := worker.Events(blocked(f, topic, 0)); len(events) != 1 {
-		t.Errorf("the log repeats itself: %v", events)
-	}
-	if events := worker.Events(blocked(f, topic, 1)); len(events) != 0 {
-		t.Errorf("the other lane was blocked too: %v", events)
+	if events := worker.Events(blocked(f, topic, kind)); len(events) != 1 {
+		t.Errorf("want one report of one lane, got %v", events)
 	}
 }
 
@@ -62,7 +64,7 @@ func TestOversizedRecordBlocksItsLaneUntilTheLimitIsRaised(t *testing.T) {
 	fill(t, f, topic, 10)
 
 	worker := f.Start(t)
-	checkBlockedAlone(t, f, worker, topic, before, `\b17\b`, `\b3,?000,?\d\d\d\b`, `\b1,?000,?000\b`)
+	checkBlockedAlone(t, f, worker, topic, before, "record-too-large", `\b17\b`, `\b3,?000,?\d\d\d\b`, `\b1,?000,?000\b`)
 	if limit := f.Target.TopicConfig(t, f.Remote(topic))["max.message.bytes"]; limit != "1000000" {
 		t.Errorf("the existing topic's max.message.bytes became %s", limit)
 	}
@@ -81,8 +83,10 @@ func TestNewTopicTakesItsFirstRecords(t *testing.T) {
 
 	worker := f.Start(t)
 	f.WaitCopy(t, topic)
-	if events := worker.Events(blocked(f, topic, 0)); len(events) != 0 {
-		t.Errorf("the target refused a write: %v", events)
+	for _, kind := range []string{"record-too-large", "record-refused"} {
+		if events := worker.Events(blocked(f, topic, kind)); len(events) != 0 {
+			t.Errorf("the target refused a write: %v", events)
+		}
 	}
 	if configs := f.Target.TopicConfig(t, f.Remote(topic)); configs["retention.ms"] != "-1" || configs["cleanup.policy"] != "compact" {
 		t.Errorf("the copy has the configs %v", configs)
@@ -123,7 +127,7 @@ func TestCorruptBatchBlocksItsLaneUntilItIsRepaired(t *testing.T) {
 	}
 
 	overwrite(sound[at] ^ 1)
-	checkBlockedAlone(t, f, f.Start(t), topic, records[:17], `\b17\b`, `(?i)crc|checksum`)
+	checkBlockedAlone(t, f, f.Start(t), topic, records[:17], "corrupt-batch", `\b17\b`, `(?i)crc|checksum`)
 	overwrite(sound[at])
 	f.WaitCopy(t, topic)
 }

@@ -3,7 +3,6 @@ package copy_test
 
 import (
 	"fmt"
-	"strconv"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -45,9 +44,4 @@ func waitProgress(t *testing.T, f *harness.Flow, topic string) {
 		}
 		return nil
 	})
-}
-
-// blocked matches the log lines that report a lane as blocked.
-func blocked(f *harness.Flow, topic string, partition int) harness.Event {
-	return harness.Event{"flow": f.Name(), "topic": topic, "partition": strconv.Itoa(partition), "state": "blocked"}
 }
