@@ -12,6 +12,7 @@ import (
 
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/provenance"
 )
 
 // Options says what to check.
@@ -25,7 +26,7 @@ type Options struct {
 func Run(ctx context.Context, file *config.File, opts Options, log *slog.Logger) (Report, error) {
 	flows := make([]*flowCheck, len(file.Flows))
 	for i, flow := range file.Flows {
-		flows[i] = &flowCheck{flow: flow, topics: opts.Topics, groups: opts.Groups}
+		flows[i] = &flowCheck{flow: flow, topics: opts.Topics, groups: opts.Groups, journals: provenance.NeededJournals(flow, file.AllFlows)}
 	}
 	if !opts.Offline {
 		inspect(ctx, flows, log)
@@ -33,6 +34,7 @@ func Run(ctx context.Context, file *config.File, opts Options, log *slog.Logger)
 	if err := ctx.Err(); err != nil {
 		return Report{}, err
 	}
+	refuseCycles(file, flows)
 	report := Report{
 		File: file.Name, OK: true, Offline: opts.Offline,
 		Flows: []Flow{}, Details: []Detail{}, Warnings: append([]config.Warning{}, file.Warnings...),
@@ -67,6 +69,7 @@ type flowCheck struct {
 	findings
 	flow           config.Flow
 	topics, groups []string // the names to show
+	journals       []string // of other flows, on its source
 
 	consumer, sourceAdmin, producer, targetAdmin *link
 
@@ -74,6 +77,7 @@ type flowCheck struct {
 	sourceTopics           []string
 	copies                 []*copied
 	syncedGroups           []string
+	atLeastOnce            bool
 }
 
 // copied is a source topic that the flow copies.
@@ -92,6 +96,7 @@ func (c *flowCheck) inspect(ctx context.Context) {
 	}
 	if sourceUp {
 		c.inspectSource(ctx)
+		c.requireJournals(ctx)
 	}
 	if targetUp {
 		c.inspectTarget(ctx)

@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/topology"
 )
 
 // link is one way of reaching a cluster, shared by the roles and flows that have it in common.
@@ -125,19 +126,16 @@ func (c *flowCheck) reportSide(admin, data *link) bool {
 
 // refuseTwins finds two aliases for one cluster, which would copy a topic onto itself or twice.
 func refuseTwins(flows []*flowCheck) {
-	aliases := map[string]string{} // the first of each cluster id
+	ids := map[string]string{}
 	for _, c := range flows {
 		for _, l := range []*link{c.consumer, c.producer} {
-			switch first, seen := aliases[l.clusterID]; {
-			case l.err != nil:
-			case !seen:
-				aliases[l.clusterID] = l.Alias
-			case first != l.Alias:
-				c.report(Failed, Reach, "twins", &problem.Problem{
-					Kind:   problem.Config,
-					Cause:  fmt.Sprintf("%s and %s are the same cluster: both have cluster id %s", first, l.Alias, l.clusterID),
-					Remedy: "give each cluster one alias, and check their bootstrap.servers",
-				})
+			if l.err != nil {
+				continue
+			}
+			ids[l.Alias] = l.clusterID
+			if err := topology.DistinctClusters(ids); err != nil {
+				c.report(Failed, Reach, "twins", err)
+				delete(ids, l.Alias)
 			}
 		}
 	}

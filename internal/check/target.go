@@ -122,6 +122,7 @@ func (c *flowCheck) requireOnDestination(d destination, asAdmin, asProducer topi
 	needs := []right{{write, d.level, d.purpose}}
 	switch {
 	case d.copied != nil:
+		c.atLeastOnce = c.atLeastOnce || asProducer.denies(read)
 		needs = append(needs, right{read, Failed, "to resume without duplicates"})
 	case d.readBack:
 		// Offsets that exist and cannot be read would mean a second copy.

@@ -1,15 +1,11 @@
 package provenance
 
 import (
-	"context"
-	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kferry/kferry/internal/config"
-	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/topology"
 )
 
@@ -36,7 +32,7 @@ func Graph(flows []config.Flow, live map[string]Live) topology.Graph {
 // Check looks for cycles that provenance cannot break. It follows the topics that are known to exist,
 // and an example of each pattern. live is by flow name, and may be nil.
 func Check(flows []config.Flow, live map[string]Live) topology.Findings {
-	if !slices.ContainsFunc(flows, hidesOrigin) {
+	if !slices.ContainsFunc(flows, HidesOrigin) {
 		return topology.Findings{}
 	}
 	var names []string
@@ -62,8 +58,8 @@ func Check(flows []config.Flow, live map[string]Live) topology.Findings {
 	return Graph(flows, live).Check(origins)
 }
 
-// hidesOrigin reports whether a flow's copies may have names that do not say where they came from.
-func hidesOrigin(flow config.Flow) bool { return flow.Policy.Identity || len(flow.Renames) > 0 }
+// HidesOrigin reports whether a flow's copies may have names that do not say where they came from.
+func HidesOrigin(flow config.Flow) bool { return flow.Policy.Identity || len(flow.Renames) > 0 }
 
 var (
 	anyText  = regexp.MustCompile(`(\.|\\w|\\S|\[\^[^\]]*\])[*+]`)
@@ -85,34 +81,12 @@ func examples(patterns []string) []string {
 	return names
 }
 
-// ClusterIDs asks the clusters of some flows for their ids, and returns by alias those that answer
-// before ctx ends.
-func ClusterIDs(ctx context.Context, flows []config.Flow, log *slog.Logger) map[string]string {
-	clients := map[string]config.Client{}
-	for _, flow := range flows {
-		clients[flow.Source], clients[flow.Target] = flow.SourceAdmin, flow.TargetAdmin
+// NeededJournals returns the journals that a flow has to read on its source, among those of a file's flows.
+func NeededJournals(flow config.Flow, flows []config.Flow) (topics []string) {
+	for _, other := range flows {
+		if other.Target == flow.Source && HidesOrigin(flow) {
+			topics = append(topics, other.JournalTopic())
+		}
 	}
-	ids := map[string]string{}
-	var mu sync.Mutex
-	var asking sync.WaitGroup
-	for alias, settings := range clients {
-		asking.Go(func() {
-			if id, err := askClusterID(ctx, settings, log); err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				ids[alias] = id
-			}
-		})
-	}
-	asking.Wait()
-	return ids
-}
-
-func askClusterID(ctx context.Context, settings config.Client, log *slog.Logger) (string, error) {
-	client, err := kafka.Open(settings, log)
-	if err != nil {
-		return "", err
-	}
-	defer client.Close()
-	return client.ClusterID(ctx)
+	return topics
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/topology"
 )
 
@@ -92,14 +93,19 @@ func (t *Tracker) flowsInto(alias string) []config.Flow {
 }
 
 // sourceID asks a cluster for its id, once.
-func (t *Tracker) sourceID(ctx context.Context, flow config.Flow) (id string, err error) {
-	if id = t.ids[flow.Source]; id == "" {
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		id, err = askClusterID(ctx, flow.SourceAdmin, t.Log)
-		t.ids[flow.Source] = id
+func (t *Tracker) sourceID(ctx context.Context, flow config.Flow) (string, error) {
+	if id := t.ids[flow.Source]; id != "" {
+		return id, nil
 	}
-	return id, err
+	client, err := kafka.Open(flow.SourceAdmin, t.Log)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // lanes may be waiting for the survey
+	defer cancel()
+	t.ids[flow.Source], err = client.ClusterID(ctx)
+	return t.ids[flow.Source], err
 }
 
 // hasNoWorker is false where that cannot be told.

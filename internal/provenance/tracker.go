@@ -72,6 +72,39 @@ func (t *Tracker) Close() {
 	t.onTarget.Close()
 }
 
+// Admit says why a lane of a topic must not run, if it must not. It asks whether the lane would be
+// at-least-once only where that matters.
+func (t *Tracker) Admit(ctx context.Context, topic string, atLeastOnce func(context.Context) (bool, error)) error {
+	if err := t.Learn(ctx, topic, nil); err != nil {
+		return err
+	}
+	target := t.Flow.TargetName(topic)
+	reader := t.recogniser(topic, target)
+	if reader == "" {
+		return nil
+	}
+	weak, err := atLeastOnce(ctx)
+	if weak {
+		err = topology.AtLeastOnceInCycle(t.Flow.Name(), reader, target)
+	}
+	return err
+}
+
+// recogniser returns a flow that has to tell this one's copies of a topic from other records, if there is one.
+func (t *Tracker) recogniser(topic, target string) string {
+	if len(t.Echoes(topic)) > 0 && topic == target {
+		return "a flow out of " + t.Flow.Target
+	}
+	graph := Graph(t.Flows, nil)
+	wrote := topology.Hop{From: topology.Place{Cluster: t.Flow.Source, Topic: topic}, To: topology.Place{Cluster: t.Flow.Target, Topic: target}}
+	for _, next := range graph.Hops(wrote.To) {
+		if topology.Drops(wrote, next, graph.Carries) {
+			return next.Flow()
+		}
+	}
+	return ""
+}
+
 // Learn judges the producers of batches that have been fetched from a topic. It sends no request if it
 // has judged them all before. After an error, none of those batches may be copied.
 func (t *Tracker) Learn(ctx context.Context, topic string, producers []int64) error {

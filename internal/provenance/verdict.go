@@ -82,7 +82,7 @@ func (s *survey) blindness(topic string) error {
 		if n.Err == nil || s.flow.TargetName(topic) == s.flow.SourceAlias+s.flow.Policy.Separator+topic {
 			continue
 		}
-		if n.flow == nil || hidesOrigin(*n.flow) || strings.HasPrefix(topic, n.flow.SourceAlias+n.flow.Policy.Separator) {
+		if n.flow == nil || HidesOrigin(*n.flow) || strings.HasPrefix(topic, n.flow.SourceAlias+n.flow.Policy.Separator) {
 			return n.Err
 		}
 	}

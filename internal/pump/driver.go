@@ -132,12 +132,24 @@ func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (
 		settings.Codec = &codec
 	}
 	if p.Provenance != nil {
+		if err := p.Provenance.Admit(ctx, id.Topic, func(ctx context.Context) (bool, error) { return p.isAtLeastOnce(ctx, target) }); err != nil {
+			return settings, err
+		}
 		settings.Filter.Echoes = p.Provenance.Echoes(id.Topic)
 	}
 	if p.Inherited != nil {
 		settings.Inherited, err = p.Inherited(ctx, id)
 	}
 	return settings, err
+}
+
+// isAtLeastOnce reports whether a target partition denies reads or idempotent writes.
+func (p *Pump) isAtLeastOnce(ctx context.Context, target *scan.Partition) (bool, error) {
+	if _, err := (scan.Target{Partition: target}).Producers(ctx); errors.Is(err, lane.ErrUnreadable) {
+		return true, nil
+	}
+	producer, err := p.Journal.Producer(ctx, 0)
+	return producer == batch.NoProducer, err
 }
 
 // drive runs a turn's errands until it is over, and journals where it got to.

@@ -217,7 +217,7 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 			}
 			err := kerr.ErrorForCode(part.ErrorCode)
 			if err == nil {
-				err = f.learnProducers(ctx, part.RecordBatches)
+				err = f.learnProducers(ctx, m.turn.source.Topic, part.RecordBatches)
 			}
 			switch {
 			case err != nil:
@@ -251,7 +251,7 @@ func (f *fetcher) reviewQuiet() {
 	}
 }
 
-func (f *fetcher) learnProducers(ctx context.Context, data []byte) error {
+func (f *fetcher) learnProducers(ctx context.Context, topic string, data []byte) error {
 	if f.pump.Provenance == nil {
 		return nil
 	}
@@ -262,10 +262,7 @@ func (f *fetcher) learnProducers(ctx context.Context, data []byte) error {
 			f.producers = append(f.producers, b.ProducerID())
 		}
 	}
-	if len(f.producers) == 0 {
-		return nil
-	}
-	return f.pump.Provenance.Learn(ctx, f.producers)
+	return f.pump.Provenance.Learn(ctx, topic, f.producers)
 }
 
 func (f *fetcher) explain(err error, t *turn) error {

@@ -55,8 +55,10 @@ type Journal interface {
 
 // Provenance tells which source batches other flows wrote, and must not be copied on.
 type Provenance interface {
-	// Learn judges the producer ids of a fetch response.
-	Learn(ctx context.Context, producers []int64) error
+	// Admit is asked at every resume. An error blocks the lane.
+	Admit(ctx context.Context, topic string, atLeastOnce func(context.Context) (bool, error)) error
+	// Learn judges the producer ids in what has been fetched of a topic. An error blocks the lane.
+	Learn(ctx context.Context, topic string, producers []int64) error
 	// Echoes returns the ids whose batches a source topic leaves out, in ascending order.
 	Echoes(topic string) []int64
 	// Start says where a new lane starts, if records that MirrorMaker 2 copied here come first.

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -121,13 +120,5 @@ func (f *flow) identify(ctx context.Context) (sourceID, targetID string, err err
 	if targetID, err = f.target.Client.ClusterID(ctx); err != nil {
 		return "", "", err
 	}
-	if sourceID == targetID {
-		err = &problem.Problem{
-			Kind:   problem.Config,
-			Cause:  fmt.Sprintf("%s and %s are one cluster, with the id %s, so flow %s would copy its own copies", f.Source, f.Target, sourceID, f.Name()),
-			Remedy: "correct " + f.Source + ".bootstrap.servers or " + f.Target + ".bootstrap.servers",
-			Err:    errRefused,
-		}
-	}
-	return sourceID, targetID, err
+	return sourceID, targetID, f.worker.clusters.meet(map[string]string{f.Source: sourceID, f.Target: targetID})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/coord"
 	"github.com/kferry/kferry/internal/cutover"
+	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/store"
 )
@@ -21,6 +22,7 @@ type flowRun struct {
 	member  *coord.Member
 	catalog *catalog.Catalog
 	topics  *topics
+	origins *provenance.Tracker
 	orders  orders
 	rates   rates
 
@@ -43,10 +45,11 @@ func newFlowRun(f *flow, journal *store.Store, sourceID, targetID string) *flowR
 	}, journal, f.problems, f.log)
 	r.takeover = r.newTakeover()
 	r.topics = newTopics(f, r.member.Want)
+	r.origins = r.newTracker()
 	r.pump = pump.New(pump.Settings{
 		Flow: f.Flow, Source: f.source, Target: f.target, TargetAdmin: f.targetAdmin,
 		Journal: journal.Writer(sourceID, targetID), Budget: f.worker.budget, Leased: r.member.Held, Log: f.log, Problems: f.problems,
-		Inherited: r.takeover.Inherited, Missing: r.catalog.Problem,
+		Inherited: r.takeover.Inherited, Missing: r.catalog.Problem, Provenance: r.origins,
 	})
 	return r
 }
@@ -57,6 +60,7 @@ func (r *flowRun) jobs() []job {
 		r.topics.follow,
 		r.followJournal,
 		r.watchMM2,
+		r.origins.Run,
 	}
 }
 
@@ -70,6 +74,7 @@ func (r *flowRun) leaderJobs() []job {
 // run returns when ctx ends, or with the cause of an abort. The jobs outlast the lanes' drain.
 func (r *flowRun) run(ctx context.Context) error {
 	defer r.journal.Close()
+	defer r.origins.Close()
 	defer r.pump.Close()
 	stopping := ctx
 	ctx, r.abort = context.WithCancelCause(ctx)

@@ -21,6 +21,7 @@ type Worker struct {
 	identity status.Worker
 	budget   *pump.Budget
 	flows    []*flow
+	clusters clusterIDs
 	watchers map[watcherKey]*catalog.Watcher
 }
 
@@ -31,6 +32,9 @@ type watcherKey struct{ cluster, user string }
 func New(file *config.File, log *slog.Logger) (*Worker, error) {
 	flows, err := file.Select("", "")
 	if err != nil {
+		return nil, err
+	}
+	if err := checkTopology(file, log); err != nil {
 		return nil, err
 	}
 	w := &Worker{file: file, log: log, identity: status.Identify(), budget: pump.NewBudget(file.MemoryBytes, len(flows)), watchers: map[watcherKey]*catalog.Watcher{}}

@@ -1,0 +1,49 @@
+package worker
+
+import (
+	"log/slog"
+	"maps"
+	"sync"
+
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/provenance"
+	"github.com/kferry/kferry/internal/topology"
+)
+
+// checkTopology refuses a file whose flows would loop, whichever of them this worker runs.
+func checkTopology(file *config.File, log *slog.Logger) error {
+	found := provenance.Check(file.AllFlows, nil)
+	if p := problem.From(found.Warning); p != nil && found.Refusal == nil {
+		log.Warn("some records will be duplicated", "cause", p.Cause, "remedy", p.Remedy)
+	}
+	return found.Refusal
+}
+
+// clusterIDs are the ids of the clusters that have answered, by alias.
+type clusterIDs struct {
+	mu  sync.Mutex
+	ids map[string]string
+}
+
+// meet adds some ids, and refuses two aliases for one cluster.
+func (c *clusterIDs) meet(ids map[string]string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ids == nil {
+		c.ids = map[string]string{}
+	}
+	maps.Copy(c.ids, ids)
+	if p := problem.From(topology.DistinctClusters(c.ids)); p != nil {
+		p.Err = errRefused
+		return p
+	}
+	return nil
+}
+
+func (r *flowRun) newTracker() *provenance.Tracker {
+	return provenance.New(provenance.Settings{
+		Flow: r.Flow, Flows: r.worker.file.AllFlows, Source: r.source, Target: r.target, SourceID: r.sourceID, TargetID: r.targetID,
+		Store: r.journal, Problems: r.problems, Log: r.log,
+	})
+}
