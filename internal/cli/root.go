@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/version"
 )
 
 const (
@@ -45,6 +46,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kferry",
 		Short:         "Replicate Kafka topics between clusters, from a MirrorMaker 2 file",
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -59,6 +61,7 @@ func newRoot() *cobra.Command {
 		newRunCommand(),
 		newStatusCommand(),
 		newTopicsCommand(),
+		newVersionCommand(),
 	)
 	return root
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/version"
 )
 
 // Settings are what a Monitor works with.
@@ -43,11 +43,7 @@ func Identify() Worker {
 	if err != nil {
 		host = "unknown"
 	}
-	worker := Worker{ID: host + "-" + strings.ToLower(rand.Text()[:6]), Host: host, Version: "unknown", Started: timeOf(time.Now().UnixMilli())}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		worker.Version = info.Main.Version
-	}
-	return worker
+	return Worker{ID: host + "-" + strings.ToLower(rand.Text()[:6]), Host: host, Version: version.String(), Started: timeOf(time.Now().UnixMilli())}
 }
 
 // Monitor is a worker's view of one flow. Its loop measures once a second and never waits for a
