@@ -8,6 +8,7 @@
 package batch
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
@@ -149,6 +150,13 @@ func (b Batch) Aborts() bool {
 		return false
 	})
 	return err == nil && aborts
+}
+
+// SameRecords reports whether the bytes alone show that two batches hold the same records at the same
+// distances from their base offsets. Where it is false, only opening them can tell.
+func (b Batch) SameRecords(other Batch) bool {
+	return b.Codec() == other.Codec() && !b.LogAppendTime() && !other.LogAppendTime() &&
+		bytes.Equal(b[lastDeltaAt:maxTimestampAt], other[lastDeltaAt:maxTimestampAt]) && bytes.Equal(b[countAt:], other[countAt:])
 }
 
 // flags is the low byte of the attributes. The high one is unused.

@@ -57,10 +57,16 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		// One line per command, in alphabetical order.
 		newCheckCommand(),
+		newGroupsCommand(),
 		newHandbackCommand(),
+		newLimitCommand(),
+		newPauseCommand(),
+		newResumeCommand(),
 		newRunCommand(),
+		newSkipCommand(),
 		newStatusCommand(),
 		newTopicsCommand(),
+		newVerifyCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -122,7 +122,7 @@ func (p *Partition) Spans(ctx context.Context, from, to int64, filter journal.Fi
 			from = span.To
 		}
 		if corruption != nil && from < to {
-			return from, p.corrupt(from, corruption.Err)
+			return from, p.Corrupt(from, corruption.Err)
 		}
 	}
 	return from, nil
@@ -145,12 +145,13 @@ func (p *Partition) Records(ctx context.Context, from, to int64, isolation Isola
 		return unreadable == nil
 	})
 	if unreadable != nil {
-		err = p.corrupt(reached, unreadable)
+		err = p.Corrupt(reached, unreadable)
 	}
 	return min(reached, max(to, from)), err
 }
 
-func (p *Partition) corrupt(offset int64, err error) error {
+// Corrupt explains a batch that cannot be read.
+func (p *Partition) Corrupt(offset int64, err error) error {
 	return &problem.Problem{
 		Kind:   problem.CorruptBatch,
 		Cause:  fmt.Sprintf("topic %s partition %d on %s is corrupt at offset %d: %v", p.Topic, p.Index, p.cluster.Client.Alias, offset, err),

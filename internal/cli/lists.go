@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kferry/kferry/internal/control"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+// listFlags are those with which `kferry topics` and `kferry groups` edit a flow's live lists.
+type listFlags struct {
+	flow                         flowFlags
+	list                         bool
+	allow, unallow, deny, undeny []string
+}
+
+const listHelp = `A name is copied if the file or the whitelist includes it, and neither the file nor the blacklist
+excludes it. Entries are names or Java regular expressions. The lists are stored on the target: they need
+no running worker, outlast restarts and take effect within seconds.`
+
+func (l *listFlags) register(cmd *cobra.Command) {
+	l.flow.addTo(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&l.list, "list", false, "print the flow's whitelist and blacklist")
+	flags.StringArrayVar(&l.allow, "add", nil, "put `PATTERN,...` on the whitelist")
+	flags.StringArrayVar(&l.unallow, "remove", nil, "take `PATTERN,...` off the whitelist")
+	flags.StringArrayVar(&l.deny, "add-blacklist", nil, "put `PATTERN,...` on the blacklist")
+	flags.StringArrayVar(&l.undeny, "remove-blacklist", nil, "take `PATTERN,...` off the blacklist")
+}
+
+func (l *listFlags) wanted() bool {
+	return l.list || len(l.allow)+len(l.unallow)+len(l.deny)+len(l.undeny) > 0
+}
+
+func (l *listFlags) run(cmd *cobra.Command, subject control.Subject, asJSON bool) error {
+	edit := control.Edit{
+		Allow: control.SplitPatterns(l.allow), Unallow: control.SplitPatterns(l.unallow),
+		Deny: control.SplitPatterns(l.deny), Undeny: control.SplitPatterns(l.undeny),
+	}
+	if err := edit.Check(); err != nil { // with no wait for a cluster
+		return err
+	}
+	desk, err := l.flow.desk(cmd)
+	if err != nil {
+		return err
+	}
+	defer desk.Close()
+	lists, err := desk.Edit(cmd.Context(), subject, edit)
+	if err != nil {
+		return err
+	}
+	for _, warning := range lists.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "kferry: warning:", problem.Printable(warning))
+	}
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), lists)
+	}
+	var lines []string
+	if l.list {
+		lines = slices.Concat([]string{"Current whitelist:"}, lists.Whitelist, []string{"Current blacklist:"}, lists.Blacklist)
+	}
+	return printLines(cmd.OutOrStdout(), append(lines, "Done.")...)
+}
+
+// desk opens the flow for orders.
+func (f *flowFlags) desk(cmd *cobra.Command) (*control.Desk, error) {
+	log, err := newLogger(cmd)
+	if err != nil {
+		return nil, err
+	}
+	file, flow, err := f.one()
+	if err != nil {
+		return nil, err
+	}
+	return control.Open(cmd.Context(), file, flow, log)
+}
+
+func printLines(out io.Writer, lines ...string) error {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(problem.Printable(line) + "\n")
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
