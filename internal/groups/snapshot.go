@@ -50,4 +50,6 @@ type Group struct {
 	Partitions   int       `json:"partitions"`            // that have a position
 	Inexact      int       `json:"inexact"`               // of those
 	Lag          int64     `json:"lag"`                   // offsets from its positions to the target's log ends
+
+	cause error // why it could not be checkpointed
 }

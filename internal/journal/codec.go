@@ -60,6 +60,8 @@ func parseKey(key string) Record {
 		record = &Relay{Target: r.rest}
 	case "handback":
 		record = &Handback{Topic: r.word(), Partition: int32(r.number())}
+	case "groups":
+		record = &GroupsObserved{}
 	case "control":
 		record = parseControlKey(&r)
 	}

@@ -52,6 +52,7 @@ func TestStoredBytes(t *testing.T) {
 		{journal.Relay{Target: "t", Paths: []topology.Path{{{Cluster: "x", Topic: "u"}}}}, "relay/t", `{"kferry":1,"paths":[[{"cluster":"x","topic":"u"}]]}`},
 		{journal.Handback{Topic: "t", Partition: 2, Target: "A.t", Next: 5, Stale: 9}, "handback/t/2",
 			`{"kferry":1,"topic_id":"AAAAAAAAAAAAAAAAAAAAAA","target":"A.t","target_id":"AAAAAAAAAAAAAAAAAAAAAA","next":5,"stale":9}`},
+		{journal.GroupsObserved{At: 9}, "groups/observed", `{"kferry":1,"at":9}`},
 		{journal.Pause{Paused: true}, "control/pause/", `{"kferry":1,"paused":true}`},
 		{journal.Limit{BytesPerSecond: 5}, "control/limit", `{"kferry":1,"bytes_per_second":5}`},
 		{journal.Skip{Lane: orders(), Offset: 8}, "control/skip/" + laneKey + "/8", `{"kferry":1}`},

@@ -21,6 +21,7 @@ type State struct {
 	handbacks  map[partitionName]Handback
 	orders     map[string]Record
 	ordersRead int
+	observed   GroupsObserved
 
 	foreign    int
 	unreadable map[string]*problem.Problem // by key: a tombstone clears it

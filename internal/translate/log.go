@@ -21,8 +21,8 @@ type Partition interface {
 	Fetch(ctx context.Context, offset int64, isolation scan.Isolation) (lane.Fetch, error)
 }
 
-// maxRuns bounds what a Log remembers, at a few megabytes.
-const maxRuns = 1 << 16
+// maxRuns bounds what a Log remembers, at about a megabyte.
+const maxRuns = 1 << 15
 
 // Log is a partition as of one moment. It remembers the shape of what it has read, so that many groups
 // cost one walk. Take the histories of its lanes before its first use. It is not safe for concurrent use.

@@ -40,6 +40,8 @@ type Reads struct {
 	Commits map[*Node]int64
 	// Marks stand in for sources that cannot be reached: a lane's copies before its mark have been read.
 	Marks map[*Edge]int64
+	// Floor is an earlier position on the node that is asked, from which a long search goes on.
+	Floor int64
 }
 
 // Position is where a group stands on a node.
@@ -181,6 +183,9 @@ func (s search) firstOwn(ctx context.Context, n *Node, best first) (first, error
 	}
 	if !best.caughtUp {
 		bounds.End = min(bounds.End, best.Offset)
+	}
+	if len(s.path) == 1 {
+		bounds.Start = max(bounds.Start, s.reads.Floor)
 	}
 	own, err := n.nextOwn(ctx, max(f.Offset, bounds.Start), bounds.End)
 	if !own.caughtUp {

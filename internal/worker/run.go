@@ -7,6 +7,7 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/coord"
 	"github.com/kferry/kferry/internal/cutover"
+	"github.com/kferry/kferry/internal/groups"
 	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/store"
@@ -21,6 +22,7 @@ type flowRun struct {
 	pump    *pump.Pump
 	member  *coord.Member
 	catalog *catalog.Catalog
+	groups  *groups.Job
 	topics  *topics
 	origins *provenance.Tracker
 	orders  orders
@@ -44,6 +46,7 @@ func newFlowRun(f *flow, journal *store.Store, sourceID, targetID string) *flowR
 		Source: f.source, Target: f.target, SourceAdmin: f.sourceAdmin.Client, TargetAdmin: f.targetAdmin.Client,
 	}, journal, f.problems, f.log)
 	r.takeover = r.newTakeover()
+	r.groups = r.newGroups()
 	r.topics = newTopics(f, r.member.Want)
 	r.origins = r.newTracker()
 	r.pump = pump.New(pump.Settings{
@@ -68,6 +71,7 @@ func (r *flowRun) jobs() []job {
 func (r *flowRun) leaderJobs() []job {
 	return []job{
 		func(ctx context.Context) { r.catalog.Run(ctx, r.topics.mirrors, r.topics.changed) },
+		r.groups.Run,
 	}
 }
 
