@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kferry/kferry/internal/cutover"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+type failoverCommand struct{ moveFlags }
+
+func newFailoverCommand() *cobra.Command {
+	var f failoverCommand
+	cmd := &cobra.Command{
+		Use:   "failover --config FILE [--source A --target B]",
+		Short: "Move consumer groups to the target when the source is gone",
+		Long: `Commits each group's last checkpoint on the target, and reports how far each partition was copied,
+the least number of records lost, and the age of each group's position. It needs only the target, and no
+worker. It never moves a group back, so it is safe to interrupt and to repeat.
+
+It exits 0 even if records were lost, and 1 if a group could not be moved.`,
+		Example: "  kferry failover --config mm2.properties --source A --target B --dry-run\n" +
+			"  kferry failover --config mm2.properties --source A --target B --yes",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return refusedIfNoOffsets(cmd, f.run(cmd)) },
+	}
+	f.addTo(cmd)
+	return cmd
+}
+
+func (f *failoverCommand) run(cmd *cobra.Command) error {
+	selection, err := f.selection()
+	if err != nil {
+		return err
+	}
+	log, err := newLogger(cmd)
+	if err != nil {
+		return err
+	}
+	file, flow, err := f.flow.one()
+	if err != nil {
+		return err
+	}
+	target, err := cutover.OpenTarget(cmd.Context(), file, flow, log)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+
+	var result *cutover.Failover
+	text := func(out io.Writer) { printFailover(out, result) }
+	if f.confirm.dryRun || !f.confirm.yes {
+		if result, err = target.PlanFailover(cmd.Context(), selection); err != nil {
+			return err
+		}
+		if f.confirm.dryRun {
+			return f.print(cmd, result, text)
+		}
+		question := fmt.Sprintf("Move %s to %s?", groupCount(len(result.Groups)), problem.Printable(flow.Target))
+		if err := f.propose(cmd, result, text, question); err != nil {
+			return err
+		}
+	}
+	if result, err = target.ApplyFailover(cmd.Context(), selection); err != nil {
+		return err
+	}
+	if err = f.print(cmd, result, text); err == nil && cutover.Count(result.Groups, cutover.Refused) > 0 {
+		return errAnswerIsNo
+	}
+	return err
+}
+
+func printFailover(out io.Writer, result *cutover.Failover) {
+	rows := [][]string{{"TOPIC", "PARTITION", "LAST COPIED OFFSET", "LAST COPIED TIME", "LOST AT LEAST", "NOTE"}}
+	for _, p := range result.Partitions {
+		offset, at, note := "-", "-", p.Note
+		if p.LastOffset >= 0 {
+			offset = decimal(p.LastOffset)
+		}
+		if !p.LastTime.IsZero() {
+			at = p.LastTime.UTC().Format(time.RFC3339)
+		}
+		if note == "" && p.UncopiedOffsets > p.LostAtLeast {
+			note = fmt.Sprintf("%d offsets were not copied, of which some may be no records", p.UncopiedOffsets)
+		}
+		rows = append(rows, []string{p.Topic, decimal(int64(p.Partition)), offset, at, decimal(p.LostAtLeast), note})
+	}
+	printRows(out, rows)
+	fmt.Fprintln(out)
+	printMoves(out, result.Groups, []string{"AGE"}, func(g cutover.GroupMove, _ cutover.OffsetMove) []string {
+		return []string{(time.Duration(*g.AgeSeconds) * time.Second).String()}
+	})
+	printList(out, "Warnings:", result.Warnings)
+	source := problem.Printable(result.Source)
+	if result.LostAtLeast > 0 {
+		fmt.Fprintf(out, "\nAt least %d records are stranded on %s, and so is whatever it took after it was last seen.\n", result.LostAtLeast, source)
+	} else {
+		fmt.Fprintf(out, "\nNo record is known to be lost, but whatever %s took after it was last seen is stranded there.\n", source)
+	}
+	fmt.Fprintf(out, "If %s returns and the flow runs, they are copied then.\n", source)
+	if result.Applied {
+		fmt.Fprintln(out, movesSummary(result.Groups, result.Target))
+	} else {
+		fmt.Fprintln(out, "Nothing has been changed.")
+	}
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kferry/kferry/internal/cutover"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+type offsetsCommand struct {
+	flow         flowFlags
+	group, to    string
+	export, json bool
+}
+
+func newOffsetsCommand() *cobra.Command {
+	var o offsetsCommand
+	cmd := &cobra.Command{
+		Use:   "offsets --config FILE [--source A --target B] --group G --export [--to FILE]",
+		Short: "Print a group's offsets, translated for the target",
+		Long: `Translates the group's offsets on the source as they are now, and changes nothing. The rows are
+topic,partition,offset, as kafka-consumer-groups --reset-offsets --from-file reads them.
+
+It exits 1 if the group has no offsets to translate.`,
+		Example: "  kferry offsets --config mm2.properties --group billing --export --to billing.csv",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.flow.addTo(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.group, "group", "", "the consumer group")
+	flags.BoolVar(&o.export, "export", false, "print the offsets as CSV")
+	flags.StringVar(&o.to, "to", "", "write to this `file` instead of stdout")
+	flags.BoolVar(&o.json, "json", false, "print JSON instead, which also says whether each offset is exact")
+	return cmd
+}
+
+func (o *offsetsCommand) run(cmd *cobra.Command) error {
+	if o.group == "" || !o.export && !o.json {
+		return fmt.Errorf("offsets needs --group and --export; see '%s --help'", cmd.CommandPath())
+	}
+	session, err := o.flow.openSession(cmd)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	group, err := session.Export(cmd.Context(), o.group)
+	if err != nil {
+		return refusedIfNoOffsets(cmd, err)
+	}
+
+	var out bytes.Buffer
+	if o.json {
+		err = printJSON(&out, struct {
+			Group   string               `json:"group"`
+			Offsets []cutover.OffsetMove `json:"offsets"`
+			Notes   []string             `json:"notes,omitempty"`
+		}{group.Name, group.Offsets, group.Notes})
+	} else {
+		for _, offset := range group.Offsets {
+			fmt.Fprintf(&out, "%s,%d,%d\n", offset.Topic, offset.Partition, offset.New) // a topic's name needs no quotes
+		}
+		for _, note := range group.Notes {
+			fmt.Fprintln(cmd.ErrOrStderr(), "Note:", problem.Printable(note))
+		}
+	}
+	if o.to != "" {
+		return errors.Join(err, os.WriteFile(o.to, out.Bytes(), 0o644))
+	}
+	_, written := out.WriteTo(cmd.OutOrStdout())
+	return errors.Join(err, written)
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kferry/kferry/internal/cutover"
+	"github.com/kferry/kferry/internal/problem"
+)
+
+type switchoverCommand struct {
+	moveFlags
+	options cutover.SwitchoverOptions
+}
+
+func newSwitchoverCommand() *cobra.Command {
+	var s switchoverCommand
+	cmd := &cobra.Command{
+		Use:   "switchover --config FILE [--source A --target B]",
+		Short: "Move consumer groups from the source to the target, exactly",
+		Long: `Waits until the groups have no members, no transaction is open, producers have stopped and the copy
+has drained. It then commits on the target, for each group, the offset of its first unread record.
+A failback is a switchover the other way. It is safe to interrupt and to repeat.
+
+--dry-run also says what each group would re-read or lose if the source died now.
+
+It exits 1, having changed nothing, if it is still waiting at the timeout.`,
+		Example: "  kferry switchover --config mm2.properties --dry-run\n" +
+			"  kferry switchover --config mm2.properties --group billing --consumers-only --yes",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return refusedIfNoOffsets(cmd, s.run(cmd)) },
+	}
+	s.addTo(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&s.options.ConsumersOnly, "consumers-only", false, "do not wait for producers, which go on writing to the source")
+	flags.DurationVar(&s.options.Timeout, "timeout", 5*time.Minute, "how long to wait until it is safe")
+	flags.DurationVar(&s.options.Quiet, "quiet-period", 3*time.Second, "how long the source must have taken no record")
+	return cmd
+}
+
+func (s *switchoverCommand) run(cmd *cobra.Command) (err error) {
+	if s.options.Timeout < 0 || s.options.Quiet < 0 {
+		return errors.New("--timeout and --quiet-period cannot be negative")
+	}
+	if s.options.Selection, err = s.selection(); err != nil {
+		return err
+	}
+	session, err := s.flow.openSession(cmd)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+
+	if s.confirm.dryRun || !s.confirm.yes {
+		plan, err := session.Rehearse(cmd.Context(), s.options)
+		if err != nil {
+			return err
+		}
+		text := func(out io.Writer) { printSwitchoverPlan(out, plan, s.confirm.dryRun) }
+		if s.confirm.dryRun {
+			return s.print(cmd, plan, text)
+		}
+		question := fmt.Sprintf("Move %s to %s, once it is safe?", groupCount(len(plan.Groups)), problem.Printable(plan.Target))
+		if err := s.propose(cmd, plan, text, question); err != nil {
+			return err
+		}
+	}
+	result, err := session.Switch(cmd.Context(), s.options, waitReporter(cmd.ErrOrStderr()))
+	if err != nil {
+		return err
+	}
+	err = s.print(cmd, result, func(out io.Writer) { printSwitchover(out, result, s.options.Timeout) })
+	if err == nil && (!result.Applied || cutover.Count(result.Groups, cutover.Refused) > 0) {
+		return errAnswerIsNo
+	}
+	return err
+}
+
+// waitReporter prints what a switchover waits for: at once if that changes in kind, else every few seconds.
+func waitReporter(out io.Writer) func([]cutover.Wait) {
+	const shown, repeat = 3, 5 * time.Second
+	began := time.Now()
+	var printed time.Time
+	var subjects string
+	return func(waits []cutover.Wait) {
+		var now strings.Builder
+		for _, w := range waits {
+			now.WriteString(string(w.Kind) + " " + w.Name + "\n")
+		}
+		if now.String() == subjects && time.Since(printed) < repeat {
+			return
+		}
+		subjects, printed = now.String(), time.Now()
+		texts := waitTexts(waits)
+		if len(texts) > shown {
+			texts = append(texts[:shown], fmt.Sprintf("and %d more", len(texts)-shown))
+		}
+		fmt.Fprintf(out, "Waiting (%s): %s\n", time.Since(began).Round(time.Second), problem.Printable(strings.Join(texts, "; ")))
+	}
+}
+
+func waitTexts(waits []cutover.Wait) (texts []string) {
+	for _, w := range waits {
+		texts = append(texts, w.Text)
+	}
+	return texts
+}
+
+func printSwitchoverPlan(out io.Writer, plan *cutover.Switchover, rehearsal bool) {
+	var headings []string
+	if rehearsal {
+		headings = []string{"RE-READ*", "LOSE*"}
+	}
+	printMoves(out, plan.Groups, headings, func(_ cutover.GroupMove, m cutover.OffsetMove) []string {
+		if !m.Risk.Checkpointed {
+			return []string{"no checkpoint", decimal(m.Risk.Lose)}
+		}
+		return []string{decimal(m.Risk.Reread), decimal(m.Risk.Lose)}
+	})
+	printSwitchoverWarnings(out, plan)
+	printList(out, "It would wait, because:", waitTexts(plan.WaitingFor))
+	if rehearsal {
+		fmt.Fprintf(out, "\n* records, if %s died now and the groups failed over.\nThis was a rehearsal: nothing was changed.\n", problem.Printable(plan.Source))
+	}
+}
+
+func printSwitchover(out io.Writer, result *cutover.Switchover, timeout time.Duration) {
+	if !result.Applied {
+		printList(out, fmt.Sprintf("Refused, and nothing was changed. After %s:", timeout), waitTexts(result.WaitingFor))
+		return
+	}
+	printMoves(out, result.Groups, nil, nil)
+	printSwitchoverWarnings(out, result)
+	fmt.Fprintf(out, "\n%s\n", movesSummary(result.Groups, result.Target))
+}
+
+func printSwitchoverWarnings(out io.Writer, result *cutover.Switchover) {
+	var stranded []string
+	for _, b := range result.Stranded {
+		stranded = append(stranded, fmt.Sprintf("%s-%d: %d records", b.Topic, b.Partition, b.Records))
+	}
+	printList(out, fmt.Sprintf("Stranded on %s until the flow to %s copies them. The groups that move will read them:", result.Target, result.Source), stranded)
+	printList(out, "Warnings:", result.Warnings)
+}
