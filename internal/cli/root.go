@@ -57,15 +57,19 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		// One line per command, in alphabetical order.
 		newCheckCommand(),
+		newFailoverCommand(),
 		newGroupsCommand(),
 		newHandbackCommand(),
 		newLimitCommand(),
+		newOffsetsCommand(),
 		newPauseCommand(),
 		newResumeCommand(),
 		newRunCommand(),
 		newSkipCommand(),
 		newStatusCommand(),
+		newSwitchoverCommand(),
 		newTopicsCommand(),
+		newTranslateCommand(),
 		newVerifyCommand(),
 		newVersionCommand(),
 	)

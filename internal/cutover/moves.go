@@ -20,7 +20,9 @@ type Selection struct {
 	Topics []string // by their names on the source
 }
 
-func selects(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+func selects(names []string, name string) bool {
+	return len(names) == 0 || slices.Contains(names, name)
+}
 
 // Outcome is what becomes of a group. Outcomes appear in JSON, so they never change.
 type Outcome string
