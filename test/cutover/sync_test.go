@@ -1,0 +1,119 @@
+package cutover_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kferry/kferry/test/harness"
+)
+
+func TestSyncOnlyMovesIdleGroupsForward(t *testing.T) { checkSyncRules(t, fakeFlow(t)) }
+
+func checkSyncRules(t *testing.T, f *harness.Flow) {
+	topic := f.Topic(t, "orders", 1)
+	remote, idle, active, ahead := f.Remote(topic), f.Prefix+"idle", f.Prefix+"active", f.Prefix+"ahead"
+	write(t, f.Source, topic, 100)
+	f.Source.DeleteRecords(t, topic, 0, 10)
+	f.Start(t, everySecond, syncGroups)
+	f.WaitCopy(t, topic)
+	leave := join(t, f.Target, active, remote)
+	commit(t, f.Target, ahead, remote, 80)
+
+	f.Source.Commit(t, idle, kadm.Offset{Topic: topic, At: 50, LeaderEpoch: 0, Metadata: "state=7"})
+	for _, group := range []string{active, ahead, "unlisted-" + f.Prefix} {
+		commit(t, f.Source, group, topic, 50)
+	}
+	waitCommit(t, f.Target, idle, remote, 0, 40)
+	expect(t, "the commit's metadata", committed(t, f.Target, idle, remote, 0).Metadata, "state=7")
+	expect(t, "the commit's leader epoch", committed(t, f.Target, idle, remote, 0).LeaderEpoch, -1)
+
+	commit(t, f.Source, idle, topic, 20)
+	waitCheckpoint(t, f, idle, remote, 20, 10)
+	waitCheckpoint(t, f, ahead, remote, 50, 40)
+	waitRounds(t, f, 1)
+	for group, want := range map[string]int64{idle: 40, active: none, ahead: 80, "unlisted-" + f.Prefix: none} {
+		expect(t, "the offset of "+group, committed(t, f.Target, group, remote, 0).At, want)
+	}
+	leave()
+	waitCommit(t, f.Target, active, remote, 0, 40)
+}
+
+func TestASyncedOffsetIsNeverSyncedBack(t *testing.T) {
+	for name, sameName := range map[string]bool{"prefixed": false, "same name": true} {
+		t.Run(name, func(t *testing.T) {
+			f := fakeFlow(t)
+			f.SameName = sameName
+			back := reversed(f)
+			topic, group := f.Topic(t, "orders", 1), f.Prefix+"billing"
+			write(t, f.Source, topic, 100)
+			f.Source.DeleteRecords(t, topic, 0, 10)
+			harness.StartWorker(t, deployment(t, []*harness.Flow{f, back}, syncGroups))
+			commit(t, f.Source, group, topic, 70)
+			waitCommit(t, f.Target, group, f.Remote(topic), 0, 60)
+
+			// Another group shows the rounds of the flow back, and that a group's own commit does return.
+			commit(t, f.Target, f.Prefix+"witness", f.Remote(topic), 30)
+			waitCommit(t, f.Source, f.Prefix+"witness", topic, 0, 40)
+			commit(t, f.Source, group, topic, 20)
+			waitRounds(t, back, 1)
+			expect(t, "the offset after a reset", committed(t, f.Source, group, topic, 0).At, 20)
+		})
+	}
+}
+
+func TestSyncSurvivesLostCoordinators(t *testing.T) {
+	clusters := fakes(t, 2, harness.Options{Brokers: 3})
+	f := harness.NewFlow(clusters[0], clusters[1])
+	topic, group, other := f.Topic(t, "orders", 1), f.Prefix+"billing", f.Prefix+"audit"
+	write(t, f.Source, topic, 100)
+	worker := f.Start(t, everySecond, syncGroups)
+	commit(t, f.Source, group, topic, 10)
+	waitCommit(t, f.Target, group, f.Remote(topic), 0, 10)
+
+	fault := f.Target.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Group: group, Err: kerr.CoordinatorNotAvailable, Count: -1})
+	commit(t, f.Source, group, topic, 20)
+	commit(t, f.Source, other, topic, 30)
+	waitCommit(t, f.Target, other, f.Remote(topic), 0, 30)
+	worker.WaitEvent(t, harness.Event{"msg": "failing", "job": "group sync"})
+	fault.Remove()
+	f.Source.Fake.RehashCoordinators()
+	f.Target.Fake.RehashCoordinators()
+	waitCommit(t, f.Target, group, f.Remote(topic), 0, 20)
+}
+
+func TestManyGroupsCostFewRequestsAndNoneOnceTheyStandStill(t *testing.T) {
+	const groups = 1000
+	f := fakeFlow(t)
+	topic := f.Topic(t, "orders", 1)
+	for range 10 {
+		f.Source.Begin(t, harness.Numbered(topic, 0, 99)...).Commit(t)
+	}
+	for i := range int64(groups) {
+		commit(t, f.Source, fmt.Sprint(f.Prefix, i), topic, i)
+	}
+	// The pump's fetches wait for records, and a translation's do not.
+	walks := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Observe: true, Count: -1,
+		When: func(r kmsg.Request) bool { return r.(*kmsg.FetchRequest).MaxWaitMillis == 0 }})
+	commits := f.Target.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Observe: true, Count: -1})
+	fetches := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Observe: true, Count: -1})
+	f.Start(t, everySecond, syncGroups)
+	for i := range int64(groups) {
+		waitCommit(t, f.Target, fmt.Sprint(f.Prefix, i), f.Remote(topic), 0, i-i/100)
+	}
+	waitRounds(t, f, 1)
+	if walks.Hits() > 20 || fetches.Hits() > groups/4 {
+		t.Errorf("%d groups took %d reads of the log and %d requests for offsets", groups, walks.Hits(), fetches.Hits())
+	}
+
+	cost := func() string {
+		return fmt.Sprint(walks.Hits(), " reads, ", commits.Hits(), " commits, ", f.Target.Size(t, f.SourceAlias+".checkpoints.internal"), " checkpoints")
+	}
+	settled := cost()
+	waitRounds(t, f, 1)
+	expect(t, "the cost after more rounds", cost(), settled)
+}
