@@ -38,8 +38,13 @@ func (l *Lane) firstInGap(ctx context.Context, i int, offset int64) (answer Answ
 	if g.byMM2 {
 		return Answer{Offset: offset}, true, nil // its batches look like anybody's
 	}
+	return l.firstCopyIn(ctx, max(offset, cleared(g.from)), g.to.Target)
+}
+
+// firstCopyIn searches target offsets for a record with one of the lane's producer ids.
+func (l *Lane) firstCopyIn(ctx context.Context, from, to int64) (answer Answer, found bool, err error) {
 	producers := l.Producers()
-	err = l.target.each(ctx, max(offset, cleared(g.from)), g.to.Target, scan.Uncommitted, func(r run) bool {
+	err = l.target.each(ctx, from, to, scan.Uncommitted, func(r run) bool {
 		found = r.content == unseen || r.content == records && (len(producers) == 0 || slices.Contains(producers, r.producer))
 		if answer.Offset = r.from; r.content == unseen {
 			answer.Doubt = NotWalked

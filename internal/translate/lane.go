@@ -87,15 +87,23 @@ func (l *Lane) Backward(ctx context.Context, offset int64) (Answer, error) {
 // Next returns the target offset of the first copy at or after a target offset, which passes over
 // what other writers have put there.
 func (l *Lane) Next(ctx context.Context, offset int64) (Answer, error) {
-	answer, err := l.resolve(ctx, func() (Answer, error) {
-		found, err := l.findOnTarget(ctx, offset)
-		found.Offset = max(found.Offset, offset)
-		return found.Answer, err
-	})
+	bounds, err := l.target.Bounds(ctx)
 	if err != nil {
 		return Answer{}, err
 	}
-	return within(ctx, l.target, answer)
+	found, err := l.findOnTarget(ctx, offset)
+	if err == nil && found.caughtUp {
+		// Past the newest point the producer id tells, with no need of the source.
+		answer, ok, err := l.firstCopyIn(ctx, max(offset, cleared(l.newest().last())), bounds.End)
+		if ok || err != nil {
+			return answer, err
+		}
+		found.Offset = max(found.Offset, offset)
+	}
+	if err != nil {
+		return Answer{}, err
+	}
+	return within(ctx, l.target, found.Answer)
 }
 
 // resolve asks again if the answer lay past the journal's newest point. Most do not, and cost no search.
