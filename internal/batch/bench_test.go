@@ -21,6 +21,9 @@ func benchmarkMerge(b *testing.B, codec batch.Codec, perBatch int) {
 	for offset := 0; offset < records; offset += perBatch {
 		all = append(all, whole(eventBatch(random, codec, int64(offset), perBatch))...)
 	}
+	for i := range all {
+		all[i].Verified = true // as a lane's are
+	}
 	var p batch.Packer
 	limits := batch.Limits{Bytes: 1 << 20, RawBytes: 256 << 10, Codec: codec}
 	dst := make([]byte, limits.Bytes)

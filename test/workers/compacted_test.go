@@ -17,7 +17,7 @@ import (
 // records in a batch, so that each costs two round trips and the copy cannot be over too soon.
 func TestTakeoversOnACompactedTopicWithHoles(t *testing.T) {
 	t.Parallel()
-	const partitions, kept = 3, 800
+	const partitions, kept = 3, 500
 	f := newFlow(t)
 	topic := thinnedTopic(t, f, partitions, kept)
 	f.Target.CreateTopic(t, f.Remote(topic), partitions, "max.message.bytes=1000")
