@@ -21,10 +21,7 @@ func caughtUp(t harness.T, r *rig) []row {
 		finish(t, who, process)
 
 		slices.Sort(ages)
-		milliseconds := func(percentile int) float64 {
-			return float64(ages[len(ages)*percentile/100]) / float64(time.Millisecond)
-		}
-		figures.median, figures.p99 = milliseconds(50), milliseconds(99)
+		figures.median, figures.p99 = milliseconds(ages, 50), milliseconds(ages, 99)
 		return figures
 	})
 	return []row{
@@ -32,4 +29,8 @@ func caughtUp(t harness.T, r *rig) []row {
 		{measure: "99th percentile age, ms", kferry: ours.p99, mm2: theirs.p99, goal: goal{must: 1}},
 		{measure: "CPU, % of a core", kferry: ours.cpu, mm2: theirs.cpu, goal: goal{must: 2}},
 	}
+}
+
+func milliseconds(sorted []time.Duration, percentile int) float64 {
+	return float64(sorted[len(sorted)*percentile/100]) / float64(time.Millisecond)
 }

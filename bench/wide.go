@@ -14,55 +14,74 @@ import (
 
 const widePartitions = 10
 
-type wideFigures struct{ seconds, memory, idle float64 }
+type wideFigures struct{ seconds, cpu, memory, idle float64 }
 
-// wide restarts each copier, with default settings, on many partitions that have one new record
-// each. A first start would mostly measure how long the target needs to create them.
-func wide(t harness.T, r *rig) []row {
-	prefix := harness.Unique("wide-")
-	topics := make([]string, r.wideTopics)
+// spread is many partitions that each get one record at a time, under the same names on both clusters.
+type spread struct {
+	*rig
+	prefix          string
+	topics          []string
+	written, copied int64 // the records in each partition of the source and of the target
+}
+
+func (r *rig) newSpread(t harness.T, topics int) *spread {
+	s := &spread{rig: r, prefix: harness.Unique("wide-")}
 	for i := range topics {
-		topics[i] = fmt.Sprint(prefix, "-", i)
+		s.topics = append(s.topics, fmt.Sprint(s.prefix, "-", i))
 	}
-	createWide(t, r.source, topics)
-	createWide(t, r.target, topics)
-	var written, copied int64 // the records in each partition of the source and of the target
-	write := func() {
-		var records []*kgo.Record
-		for _, topic := range topics {
-			for partition := range int32(widePartitions) {
-				records = append(records, harness.Numbered(topic, partition, 1)...)
-			}
+	createWide(t, r.source, s.topics)
+	createWide(t, r.target, s.topics)
+	return s
+}
+
+// newFlow returns a flow that will copy all that has been written so far once more.
+func (s *spread) newFlow() *harness.Flow {
+	f := s.flow(s.prefix)
+	f.SameName = true // so that the copiers can share the target's topics
+	s.copied += s.written
+	return f
+}
+
+// restart writes a record to every partition, starts a copier, and waits until they have all crossed.
+func (s *spread) restart(t harness.T, who copier, workload string, f *harness.Flow) (*harness.Process, time.Duration) {
+	var records []*kgo.Record
+	for _, topic := range s.topics {
+		for partition := range int32(widePartitions) {
+			records = append(records, harness.Numbered(topic, partition, 1)...)
 		}
-		r.source.Produce(t, records...)
-		written++
 	}
+	s.source.Produce(t, records...)
+	s.written++
+	s.copied++
+	start := time.Now()
+	process := s.start(t, who, workload, f)
+	waitWide(t, s.target, process, s.topics, s.copied)
+	return process, time.Since(start)
+}
 
-	ours, theirs := both(t, r, func(t harness.T, who copier) wideFigures {
-		f := r.flow(prefix)
-		f.SameName = true // so that the copiers can share the target's topics
-		write()
-		first := r.start(t, who, "wide", f)
-		copied += written
-		waitWide(t, r.target, first, topics, copied)
-		first.Terminate(t)
+// measure times a second start. A first would mostly measure how long the target needs for new topics.
+func (s *spread) measure(t harness.T, who copier, workload string) wideFigures {
+	f := s.newFlow()
+	first, _ := s.restart(t, who, workload, f)
+	first.Terminate(t)
 
-		write()
-		copied++
-		start := time.Now()
-		process := r.start(t, who, "wide", f)
-		waitWide(t, r.target, process, topics, copied)
-		figures := wideFigures{seconds: time.Since(start).Seconds()}
-		time.Sleep(r.window)
-		figures.idle, figures.memory = cpuShare(t, process, r.window), peakMemory(t, process)
-		finish(t, who, process)
-		for topic, ends := range endOffsets(t, r.target, widePartitions, topics...) {
-			if slices.Max(ends) != copied {
-				t.Fatalf("%s repeated records of %s: its partitions end at %v, not at %d", who, topic, ends, copied)
-			}
+	process, took := s.restart(t, who, workload, f)
+	figures := wideFigures{seconds: took.Seconds(), cpu: cpuTime(t, process).Seconds()}
+	time.Sleep(s.window)
+	figures.idle, figures.memory = cpuShare(t, process, s.window), peakMemory(t, process)
+	finish(t, who, process)
+	for topic, ends := range endOffsets(t, s.target, widePartitions, s.topics...) {
+		if slices.Max(ends) != s.copied {
+			t.Fatalf("%s repeated records of %s: its partitions end at %v, not at %d", who, topic, ends, s.copied)
 		}
-		return figures
-	})
+	}
+	return figures
+}
+
+// wide restarts each copier, with default settings, on many partitions that have one new record each.
+func wide(t harness.T, r *rig) []row {
+	s := r.newSpread(t, r.wideTopics)
+	ours, theirs := both(t, r, func(t harness.T, who copier) wideFigures { return s.measure(t, who, "wide") })
 	return []row{
 		{measure: "s until all have crossed", kferry: ours.seconds, mm2: theirs.seconds, goal: goal{must: 5}},
 		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: goal{must: 5}},

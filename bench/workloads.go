@@ -25,5 +25,6 @@ func workloads() []workload {
 	} {
 		all = append(all, workload{c.name, c.run})
 	}
-	return append(all, workload{"caught-up", caughtUp}, workload{"stalls", stalls}, workload{"wide", wide})
+	return append(all, workload{"caught-up", caughtUp}, workload{"stalls", stalls}, workload{"fairness", fairness},
+		workload{"scale", scale}, workload{"history", history}, workload{"wide", wide})
 }

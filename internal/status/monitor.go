@@ -254,14 +254,17 @@ func (m *Monitor) Ready() bool {
 	return m.self.Worker.Joined
 }
 
-// BusyPeers counts the other workers that have a backlog. It is not known while their summaries cannot be read.
-func (m *Monitor) BusyPeers() (busy int, known bool) {
+// Demand counts the other workers that have a backlog, and adds up the bytes per second of the rest.
+// It is not known while their summaries cannot be read.
+func (m *Monitor) Demand() (busy int, steady float64, known bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, peer := range m.evidence.workers[1:] {
 		if peer.Busy {
 			busy++
+		} else {
+			steady += peer.Worker.ByteRate
 		}
 	}
-	return busy, !m.evidence.blind
+	return busy, steady, !m.evidence.blind
 }

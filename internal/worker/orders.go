@@ -74,10 +74,14 @@ func (r *flowRun) obey() {
 		"paused", slices.DeleteFunc(paused, func(topic string) bool { return topic == "" }), "bytes_per_second", now.controls.BytesPerSecond)
 }
 
-// share is this worker's part of the flow's limit.
+// share is this worker's part of the flow's limit: an even one, or more where others leave some unused.
 func (r *flowRun) share(limit int64) int64 {
 	if limit == 0 {
 		return 0
 	}
-	return max(limit/int64(max(r.member.State().Members, 1)), 1)
+	share := limit / int64(max(r.member.State().Members, 1))
+	if busy, steady, known := r.monitor.Demand(); known {
+		share = max(share, (limit-int64(steady))/int64(busy+1))
+	}
+	return max(share, 1)
 }
