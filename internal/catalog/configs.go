@@ -99,16 +99,24 @@ func initialConfigs(source map[string]string, sample map[string]setting) map[str
 	return configs
 }
 
+// admitTimestamps returns the edits that make an existing copy take every timestamp, where neither its
+// own overrides nor the flow's exclusions say otherwise.
+func (r configRules) admitTimestamps(target map[string]setting) edits {
+	changes := edits{}
+	for name, s := range target {
+		if safe, bears := timestampSafe(name); bears && !s.override && s.value != safe && r.passes(name) {
+			changes[name] = &safe
+		}
+	}
+	return changes
+}
+
 // adopt returns the edits for a copy that kferry did not create. Nothing is known of what changed, so
 // the source only fills in what the topic does not set itself. The size limit stays in any case.
 func (r configRules) adopt(source map[string]string, target map[string]setting) edits {
-	changes := edits{}
+	changes := r.admitTimestamps(target)
 	for name, s := range target {
-		value, wanted := source[name]
-		if safe, bears := timestampSafe(name); bears {
-			value, wanted = safe, r.passes(name)
-		}
-		if wanted && !s.override && s.value != value && name != maxMessageBytes {
+		if value, wanted := source[name]; wanted && !s.override && s.value != value && name != maxMessageBytes {
 			changes[name] = &value
 		}
 	}
@@ -120,7 +128,7 @@ func (r configRules) adopt(source map[string]string, target map[string]setting) 
 // target's own if it is not what the source had. The size limit follows in any case, since the next
 // record may need it.
 func (r configRules) follow(before, now map[string]string, target map[string]setting) (changes edits, kept []string) {
-	changes = edits{}
+	changes = r.admitTimestamps(target)
 	for name, s := range target {
 		old, had := before[name]
 		value, has := now[name]

@@ -30,6 +30,11 @@ func OffsetsTopic(flow config.Flow) kafka.TopicSpec {
 // keepStorage applies the offset.storage keys, once in each term as leader.
 func (c *Catalog) keepStorage(ctx context.Context) {
 	defer c.problems.Forget(storageJob)
+	select {
+	case <-ctx.Done():
+		return
+	case <-time.After(time.Second): // the copies go first: brokers create partitions one by one
+	}
 	repeat(ctx, nil, func() time.Duration {
 		err := c.applyStorage(ctx, OffsetsTopic(c.flow), true)
 		err = errors.Join(err, c.applyStorage(ctx, store.Topic(c.flow), c.flow.MM2.SegmentBytesSet))

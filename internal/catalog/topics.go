@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -27,6 +26,9 @@ type keeper struct {
 	unsaved    map[string]journal.Record
 	unwanted   map[string]bool // no longer copied, though not deleted
 	configsDue time.Time
+	// reviewed says that the copies' configs have been looked at in this term. Before it, MirrorMaker 2
+	// may have run, and removed the overrides that admit timestamps.
+	reviewed bool
 }
 
 func (c *Catalog) keepTopics(ctx context.Context, mirrors func() []Mirror, changed <-chan struct{}) {
@@ -38,17 +40,16 @@ func (c *Catalog) keepTopics(ctx context.Context, mirrors func() []Mirror, chang
 	defer c.setBlocked(nil)
 	defer c.problems.Forget(topicsJob, configsJob)
 
-	interval := lookInterval
-	if c.flow.SyncTopicConfigs.Enabled {
-		interval = min(interval, c.flow.SyncTopicConfigs.Interval)
-	}
 	pause := retryPause / 4
 	repeat(ctx, changed, func() time.Duration {
 		if wanted := mirrors(); wanted != nil && k.pass(ctx, wanted) {
 			pause = retryPause / 4
-			return interval
+			if c.flow.SyncTopicConfigs.Enabled {
+				return min(lookInterval, max(time.Until(k.configsDue), retryPause))
+			}
+			return lookInterval
 		}
-		pause = min(2*pause, interval)
+		pause = min(2*pause, lookInterval)
 		return pause
 	})
 }
@@ -186,63 +187,4 @@ func (k *keeper) save(ctx context.Context) error {
 		clear(k.unsaved)
 	}
 	return err
-}
-
-// syncConfigs carries over what changed on the source. While nothing does, it only asks the source.
-func (k *keeper) syncConfigs(ctx context.Context, mirrors []Mirror, target listing) error {
-	var names []string
-	for _, m := range mirrors {
-		if _, exists := target.topics[m.Target]; exists {
-			names = append(names, m.Name)
-		}
-	}
-	changed := map[string]journal.Copy{} // by target topic, with the source's present configs
-	unread, err := describeConfigs(ctx, k.source, names, func(name string, source described) {
-		known := k.copies[name]
-		if now := k.rules.copied(source); known.Configs == nil || !maps.Equal(known.Configs, now) {
-			known.Configs = now
-			changed[known.Target] = known
-		}
-	})
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(unread, func(_ string, err error) bool { return isUnknownTopic(err) })
-	return errors.Join(k.applyConfigs(ctx, changed), unread.summary())
-}
-
-func (k *keeper) applyConfigs(ctx context.Context, changed map[string]journal.Copy) error {
-	planned, kept := map[string]edits{}, map[string][]string{}
-	failed, err := describeConfigs(ctx, k.target, slices.Sorted(maps.Keys(changed)), func(name string, target described) {
-		now := changed[name]
-		if before := k.copies[now.Topic].Configs; before == nil {
-			planned[name] = k.rules.adopt(now.Configs, settingsOf(target))
-		} else {
-			planned[name], kept[name] = k.rules.follow(before, now.Configs, settingsOf(target))
-		}
-	})
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(planned, func(_ string, e edits) bool { return len(e) == 0 })
-	refused, err := alterConfigs(ctx, k.target, planned)
-	if err != nil {
-		return err
-	}
-	maps.Copy(failed, refused)
-	for name, now := range changed {
-		if failed[name] != nil {
-			failed[name] = withConfigRemedy(failed[name])
-			continue
-		}
-		k.note(now)
-		if len(planned[name]) > 0 {
-			k.log.Info("changed a copy's configs", "target_topic", name, "configs", slices.Sorted(maps.Keys(planned[name])))
-		}
-		if len(kept[name]) > 0 {
-			slices.Sort(kept[name])
-			k.log.Warn("configs changed on the source, but the copy has overrides of its own, which stay", "target_topic", name, "configs", kept[name])
-		}
-	}
-	return failed.summary()
 }

@@ -20,7 +20,7 @@ import (
 // journal is exact without the source.
 const (
 	stopAnswerTimeout   = 3 * time.Second
-	stopHandbackTimeout = 10 * time.Second
+	stopHandbackTimeout = 20 * time.Second
 )
 
 var errWorkersRun = errors.New("workers are running")

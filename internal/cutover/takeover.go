@@ -17,6 +17,10 @@ const (
 
 	mm2WatchInterval = 2 * time.Second // MirrorMaker 2 takes longer than this from joining to copying
 	mm2WaitInterval  = 500 * time.Millisecond
+
+	// A new cluster has no coordinator until somebody has asked for one. That is no problem to report.
+	coordinatorGrace = 5 * time.Second
+	coordinatorPause = 50 * time.Millisecond
 )
 
 // Takeover keeps a worker's lanes waiting while MirrorMaker 2 runs, and tells them how far it came.
@@ -36,6 +40,16 @@ type mm2Sighting struct {
 	doubt     error // it may still be running, so no position may be taken over
 }
 
+func (s *mm2Sighting) lasts() time.Duration {
+	switch {
+	case s.err != nil:
+		return mm2WaitInterval
+	case s.doubt != nil:
+		return 5 * mm2WatchInterval // brokers log each denial
+	}
+	return mm2WatchInterval
+}
+
 // NewTakeover returns a Takeover, which answers once Run has looked.
 func NewTakeover(handover Handover, problems *problem.Log, log *slog.Logger) *Takeover {
 	return &Takeover{Handover: handover, problems: problems, log: log, known: make(chan struct{})}
@@ -46,40 +60,43 @@ func NewTakeover(handover Handover, problems *problem.Log, log *slog.Logger) *Ta
 func (t *Takeover) Run(ctx context.Context, interrupt func()) {
 	defer t.problems.Forget(takeoverJob)
 	outdated := true // MirrorMaker 2 may have stored positions since they were read
-	for {
+	for start := time.Now(); ; {
 		before := t.latest.Load()
 		now := t.look(ctx, before, outdated)
 		if ctx.Err() != nil {
 			return
 		}
-		working, running := before != nil && before.err == nil, errors.Is(now.err, errMM2Runs)
-		// A look that fails is no reason to stop lanes that work.
-		if outdated = now.err != nil; !working || !outdated || running {
-			t.latest.Store(now)
-			t.problems.Report(takeoverJob, now.err)
-		}
-		if before == nil {
-			close(t.known)
-		}
-		if working && running {
-			t.log.Error("MirrorMaker 2 has started beside kferry, and will copy again whatever kferry copied since the last handback; "+
-				"kferry stops copying until it has gone", "group", t.Flow.MM2.Group)
-		}
-		if running {
-			interrupt() // each time, since a lane may have been resuming
-		}
+		outdated = now.err != nil
 
-		pause := mm2WatchInterval
-		if outdated {
-			pause = mm2WaitInterval
-		} else if now.doubt != nil {
-			pause = 5 * mm2WatchInterval // brokers log each denial
+		pause := coordinatorPause
+		if before != nil || !outdated || problem.From(now.err).Kind != problem.Unreachable || time.Since(start) > coordinatorGrace {
+			t.publish(before, now, interrupt)
+			pause = now.lasts()
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
+	}
+}
+
+func (t *Takeover) publish(before, now *mm2Sighting, interrupt func()) {
+	working, running := before != nil && before.err == nil, errors.Is(now.err, errMM2Runs)
+	if working && now.err != nil && !running {
+		return // a look that fails is no reason to stop lanes that work
+	}
+	t.latest.Store(now)
+	t.problems.Report(takeoverJob, now.err)
+	if before == nil {
+		close(t.known)
+	}
+	if working && running {
+		t.log.Error("MirrorMaker 2 has started beside kferry, and will copy again whatever kferry copied since the last handback; "+
+			"kferry stops copying until it has gone", "group", t.Flow.MM2.Group)
+	}
+	if running {
+		interrupt() // each time, since a lane may have been resuming
 	}
 }
 

@@ -156,6 +156,16 @@ func TestCopiesAcceptEveryTimestamp(t *testing.T) {
 		&kgo.Record{Topic: topic, Value: []byte("ahead"), Timestamp: time.Now().Add(5 * time.Hour)},
 		&kgo.Record{Topic: topic, Value: []byte("behind"), Timestamp: time.Now().Add(-5 * time.Hour)})
 	f.Source.SetTopicConfig(t, topic, "message.timestamp.before.max.ms", "60000")
+	worker := f.Start(t)
+	f.WaitCopy(t, topic)
+	worker.Stop(t)
+
+	// MirrorMaker 2 removes overrides like this one.
+	const limit = "message.timestamp.after.max.ms"
+	_, err := f.Target.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Op: kadm.DeleteConfig, Name: limit}}, f.Remote(topic))
+	harness.Check(t, err)
+	waitConfig(t, f.Target, f.Remote(topic), limit, "")
+	f.Source.Produce(t, &kgo.Record{Topic: topic, Value: []byte("ahead again"), Timestamp: time.Now().Add(5 * time.Hour)})
 	f.Start(t)
 	f.WaitCopy(t, topic)
 }
