@@ -102,6 +102,7 @@ linters:
             - {pkg: github.com/kferry/kferry/internal/cutover, desc: imports point down only}
             - {pkg: github.com/kferry/kferry/internal/describe, desc: imports point down only}
             - {pkg: github.com/kferry/kferry/internal/groups, desc: imports point down only}
+            - {pkg: github.com/kferry/kferry/internal/guard, desc: imports point down only}
             - {pkg: github.com/kferry/kferry/internal/provenance, desc: imports point down only}
             - {pkg: github.com/kferry/kferry/internal/pump, desc: imports point down only}
             - {pkg: github.com/kferry/kferry/internal/status, desc: imports point down only}

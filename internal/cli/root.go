@@ -63,6 +63,7 @@ func newRoot() *cobra.Command {
 		newLimitCommand(),
 		newOffsetsCommand(),
 		newPauseCommand(),
+		newResetCommand(),
 		newResumeCommand(),
 		newRunCommand(),
 		newSkipCommand(),

@@ -178,15 +178,25 @@ func (r flowReader) start() Start {
 	if text == "" {
 		return Start{Latest: latest}
 	}
+	at, ok := ParseTime(text)
+	if !ok {
+		r.refuseValue(e, TimeForms)
+	}
+	return Start{Time: at}
+}
+
+// TimeForms says what ParseTime accepts.
+const TimeForms = "a time with its zone, such as 2030-01-31T08:00:00Z, or milliseconds since 1970"
+
+// ParseTime reads the time of a record.
+func ParseTime(text string) (time.Time, bool) {
 	at, err := time.Parse(time.RFC3339, text)
 	if millis, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
 		at, err = time.UnixMilli(millis), nil
 	}
 	// A number of seconds, given by mistake, would fall in 1970.
-	if at = at.UTC(); err != nil || at.Year() < 1980 || at.Year() > 9999 {
-		r.refuseValue(e, "a time with its zone, such as 2030-01-31T08:00:00Z, or milliseconds since 1970")
-	}
-	return Start{Time: at}
+	at = at.UTC()
+	return at, err == nil && at.Year() >= 1980 && at.Year() <= 9999
 }
 
 func (r flowReader) compression() string {

@@ -50,6 +50,7 @@ const (
 	OriginStart   Origin = "start"   // the lane is new
 	OriginMM2     Origin = "mm2"     // MirrorMaker 2 had copied up to here
 	OriginLoss    Origin = "loss"    // what lies before was deleted or skipped
+	OriginReset   Origin = "reset"   // an operator said where to go on
 	OriginRewound Origin = "rewound" // the source's log was truncated to here
 )
 

@@ -44,6 +44,8 @@ func Encode(record Record) (key, value []byte, err error) {
 func parseKey(key string) Record {
 	var record Record
 	switch r := (keyReader{key}); r.word() {
+	case "identity":
+		record = &Identity{}
 	case "producer":
 		record = &Producer{ID: r.number()}
 	case "chain":

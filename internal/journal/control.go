@@ -66,6 +66,8 @@ func parseControlKey(r *keyReader) Record {
 		return &Pause{Topic: r.rest}
 	case "limit":
 		return &Limit{}
+	case "restart":
+		return &Restart{Lane: r.lane()}
 	case "skip":
 		return &Skip{Lane: r.lane(), Offset: r.number()}
 	}

@@ -53,6 +53,8 @@ func TestStoredBytes(t *testing.T) {
 		{journal.Handback{Topic: "t", Partition: 2, Target: "A.t", Next: 5, Stale: 9}, "handback/t/2",
 			`{"kferry":1,"topic_id":"AAAAAAAAAAAAAAAAAAAAAA","target":"A.t","target_id":"AAAAAAAAAAAAAAAAAAAAAA","next":5,"stale":9}`},
 		{journal.GroupsObserved{At: 9}, "groups/observed", `{"kferry":1,"at":9}`},
+		{journal.Identity{SourceCluster: "a", TargetCluster: "b"}, "identity", `{"kferry":1,"source_cluster":"a","target_cluster":"b"}`},
+		{journal.Restart{Lane: orders(), Offset: 8, After: 2}, "control/restart/" + laneKey, `{"kferry":1,"offset":8,"after":2}`},
 		{journal.Pause{Paused: true}, "control/pause/", `{"kferry":1,"paused":true}`},
 		{journal.Limit{BytesPerSecond: 5}, "control/limit", `{"kferry":1,"bytes_per_second":5}`},
 		{journal.Skip{Lane: orders(), Offset: 8}, "control/skip/" + laneKey + "/8", `{"kferry":1}`},

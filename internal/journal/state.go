@@ -23,6 +23,9 @@ type State struct {
 	ordersRead int
 	observed   GroupsObserved
 
+	restarts map[Lane]Restart
+	identity *Identity
+
 	foreign    int
 	unreadable map[string]*problem.Problem // by key: a tombstone clears it
 }
@@ -42,6 +45,7 @@ func NewState() *State {
 		relays:     map[string][]topology.Path{},
 		handbacks:  map[partitionName]Handback{},
 		orders:     map[string]Record{},
+		restarts:   map[Lane]Restart{},
 		unreadable: map[string]*problem.Problem{},
 	}
 }
@@ -139,18 +143,23 @@ type History struct {
 	Lane    Lane
 	Chains  []Claim // the claims that won, by number
 	Losers  []Chain
-	Highest int64  // the highest number claimed on the target partition by any lane, or 0
-	Others  []Lane // lanes of the same source name and partition, under other ids or target names
+	Highest int64    // the highest number claimed on the target partition by any lane, or 0
+	Others  []Lane   // lanes of the same source name and partition, under other ids or target names
+	Restart *Restart // the chains that came before it are left out
 }
 
 // History returns a copy of a lane's history.
 func (s *State) History(lane Lane) History {
 	history := History{Lane: lane}
+	restart, restarted := s.restarts[lane]
+	if restarted {
+		history.Restart = &restart
+	}
 	for _, claim := range s.slots[lane.slot()] {
 		won := claim.Number > history.Highest
 		history.Highest = claim.Number
 		switch {
-		case claim.Lane != lane:
+		case claim.Lane != lane, claim.Number <= restart.After:
 		case won:
 			history.Chains = append(history.Chains, Claim{claim.Chain, slices.Clone(claim.Points), slices.Clone(claim.Pendings)})
 		default:
@@ -159,6 +168,22 @@ func (s *State) History(lane Lane) History {
 	}
 	history.Others = slices.DeleteFunc(s.LanesOf(lane.Topic, lane.Partition), func(other Lane) bool { return other == lane })
 	return history
+}
+
+// Predecessor returns the last lane before this one between topics of the same two names.
+func (h History) Predecessor() (before Lane, ok bool) {
+	for _, other := range h.Others {
+		if other.Target == h.Lane.Target {
+			before, ok = other, true
+		}
+	}
+	return before, ok
+}
+
+// TargetReplaced reports whether the lane's predecessor wrote to another life of the target topic.
+func (h History) TargetReplaced() bool {
+	before, ok := h.Predecessor()
+	return ok && before.TargetID != h.Lane.TargetID
 }
 
 // Current returns the index of the highest chain that has a point, or of the first chain if none has.

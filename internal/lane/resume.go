@@ -2,10 +2,12 @@ package lane
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/kferry/kferry/internal/batch"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/problem"
 )
 
 // Settings hold for one turn.
@@ -27,6 +29,8 @@ type Settings struct {
 	Inherited *int64
 	// Start, if set, says where a lane starts that nobody has copied before.
 	Start func(ctx context.Context) (int64, error)
+	// ResetRemedy names the command that places a lane whose target holds copies of unknown extent.
+	ResetRemedy string
 }
 
 // Resume begins a turn: it finds where the lane stands, and continues its chain or claims a new one.
@@ -95,18 +99,21 @@ func (r *resumption) begin(ctx context.Context) error {
 	r.startAt(r.source.Start, journal.OriginStart)
 
 	lane := r.settings.Lane
-	var before journal.Lane
-	for _, other := range r.history.Others {
-		if other.Target == lane.Target {
-			before = other
-		}
-	}
+	before, succeeds := r.history.Predecessor()
 	switch inherited := r.settings.Inherited; {
-	case before.Target != "" && before.TopicID != lane.TopicID:
+	case r.history.Restart != nil:
+		r.startAt(min(r.history.Restart.Offset, r.source.End), journal.OriginReset)
+	case r.history.TargetReplaced() && target.End > 0:
+		return &problem.Problem{
+			Kind:   problem.NeedsReset,
+			Cause:  fmt.Sprintf("topic %s on the target was replaced by one that already holds records, as after a restore", lane.Target),
+			Remedy: r.settings.ResetRemedy,
+		}
+	case succeeds && before.TopicID != lane.TopicID:
 		// Nothing that was said of the old topic applies to this one.
 		r.record(journal.SourceRecreated, 0, 0)
 		r.draft.Start = 0
-	case before.Target != "":
+	case succeeds:
 		r.record(journal.TargetRecreated, 0, 0)
 	case inherited != nil && *inherited <= r.source.End:
 		r.startAt(*inherited, journal.OriginMM2)

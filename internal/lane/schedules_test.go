@@ -388,3 +388,20 @@ func TestASkippedRecordIsOnRecord(t *testing.T) {
 		t.Errorf("copied %v, want %v", got, want)
 	}
 }
+
+func TestARestartSetsOlderChainsAsideAndIsObeyedOnce(t *testing.T) {
+	s := newScript(t)
+	s.write(plainProducer, 3)
+	s.copyAll(s.a)
+	s.record(s.a)
+	s.a.crash()
+	s.write(plainProducer, 4)
+	id := laneOf(s.source)
+	s.log.send(journal.Loss{Lane: id, Reason: journal.Skipped, First: 3, Last: 4}, journal.Restart{Lane: id, Offset: 5, After: s.log.state.History(id).Highest})
+	s.deliver()
+	s.copyAll(s.b) // and crashes before it has a point
+	s.finishOnce()
+	if copied := len(s.target.copied()); copied != 6 {
+		t.Errorf("%d records were copied, want all 8 but 2", copied)
+	}
+}

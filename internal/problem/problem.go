@@ -25,6 +25,7 @@ const (
 	CorruptBatch   Kind = "corrupt-batch"    // a source batch fails its checksum or cannot be read
 	Topic          Kind = "topic"            // a topic is missing, or cannot be created or changed
 	Journal        Kind = "journal"          // the journal cannot be used
+	NeedsReset     Kind = "needs-reset"      // going on unasked could copy everything a second time
 	Takeover       Kind = "takeover"         // MirrorMaker 2 is still running
 	Config         Kind = "config"           // the settings cannot work
 	NoWorker       Kind = "no-worker"        // no worker runs a flow, or has a lane

@@ -28,6 +28,7 @@ type Settings struct {
 	Source, Target     *scan.Cluster
 	SourceID, TargetID string
 	Store              *store.Store // the flow's own journal
+	ReadOnly           bool         // write nothing to it
 	Problems           *problem.Log
 	Log                *slog.Logger
 }
@@ -147,7 +148,7 @@ func (t *Tracker) resurvey(ctx context.Context) (*survey, error) {
 		}
 		s.judgeAll(t.latest.Load())
 		news := t.relayNews(s)
-		if len(news) > 0 && round < maxRounds {
+		if len(news) > 0 && !t.ReadOnly && round < maxRounds {
 			if err := t.Store.Append(ctx, news...); err != nil {
 				return nil, err
 			}

@@ -114,7 +114,7 @@ func (d *driver) resume(ctx context.Context) (*turn, error) {
 
 func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (settings lane.Settings, err error) {
 	p := d.pump
-	id := journal.Lane{Topic: source.Topic, TopicID: source.TopicID, Target: target.Topic, TargetID: target.TopicID, Partition: source.Index}
+	id := scan.LaneOf(source, target)
 	d.mu.Lock()
 	d.status.Lane, d.status.Replicas, d.status.InSync = id, target.Replicas, target.InSync
 	d.mu.Unlock()
@@ -125,8 +125,8 @@ func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (
 	}
 	settings = lane.Settings{
 		Lane: id, Filter: journal.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
-		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
-		Start: func(ctx context.Context) (int64, error) { return p.start(ctx, id, source) },
+		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec, ResetRemedy: p.ResetRemedy,
+		Start: func(ctx context.Context) (int64, error) { return p.start(ctx, source, target, settings.Filter) },
 	}
 	if codec, ok := batch.ParseCodec(p.Flow.Compression); ok {
 		settings.Codec = &codec

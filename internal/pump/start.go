@@ -2,39 +2,40 @@ package pump
 
 import (
 	"context"
+	"fmt"
 
-	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
 )
 
-// start says where a lane begins that nobody has copied before.
-func (p *Pump) start(ctx context.Context, id journal.Lane, source *scan.Partition) (int64, error) {
-	offset, err := ConfiguredStart(ctx, p.Flow, source)
-	if err != nil || p.Provenance == nil {
-		return offset, err
-	}
-	afterCopies, ok, err := p.Provenance.Start(ctx, id)
-	if ok {
-		offset = max(offset, afterCopies)
-	}
-	return offset, err
-}
+// copySearchBytes bounds what a new lane reads in search of its target's last record. Where timestamps
+// are in order, the first batch has it.
+const copySearchBytes = 8 << 20
 
-// ConfiguredStart is where the flow's settings start a new lane.
-func ConfiguredStart(ctx context.Context, flow config.Flow, source *scan.Partition) (int64, error) {
-	start := flow.Start
-	if !start.Latest && start.Time.IsZero() {
-		return source.Start(ctx)
+// start says where a lane begins that neither the journal nor MirrorMaker 2's offsets know. It refuses
+// if the target shows that somebody has copied from there on even so.
+func (p *Pump) start(ctx context.Context, source, target *scan.Partition, filter journal.Filter) (int64, error) {
+	offset, err := source.OffsetOf(ctx, p.Flow.Start, scan.IsolationOf(filter))
+	if err != nil {
+		return 0, err
 	}
-	// The end is read first, so that a record written between the two questions is not passed over.
-	end, err := source.End(ctx, scan.IsolationOf(journal.Filter{Committed: flow.ReadCommitted}))
-	if err != nil || start.Time.IsZero() {
-		return end, err
+	if p.Provenance != nil {
+		afterCopies, ok, err := p.Provenance.Start(ctx, scan.LaneOf(source, target))
+		if err != nil {
+			return 0, err
+		} else if ok {
+			offset = max(offset, afterCopies)
+		}
+		filter.Echoes = p.Provenance.Echoes(source.Topic) // as Start has just found them
 	}
-	offset, err := source.OffsetAt(ctx, start.Time)
-	if offset < 0 {
-		offset = end
+	copied, err := scan.LastCopy(ctx, source, target, scan.Search{From: offset, Filter: filter, Bytes: copySearchBytes})
+	if copied >= 0 {
+		return 0, &problem.Problem{
+			Kind:   problem.NeedsReset,
+			Cause:  fmt.Sprintf("topic %s on %s already holds copies of topic %s, which neither the journal nor MirrorMaker 2's offsets account for", target.Topic, p.Flow.Target, source.Topic),
+			Remedy: p.ResetRemedy,
+		}
 	}
 	return offset, err
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -25,6 +26,7 @@ type Cluster struct {
 
 	scope    *coalesce.Scope
 	metadata *coalesce.Queue[string, []*Partition]
+	pinned   atomic.Pointer[string]
 
 	mu        sync.Mutex
 	brokers   map[int32]*broker
@@ -52,6 +54,11 @@ type Partition struct {
 	InSync   int
 
 	cluster *Cluster
+}
+
+// LaneOf names the lane between two partitions.
+func LaneOf(source, target *Partition) journal.Lane {
+	return journal.Lane{Topic: source.Topic, TopicID: source.TopicID, Target: target.Topic, TargetID: target.TopicID, Partition: source.Index}
 }
 
 // Partitions returns a topic's partitions by index, from fresh metadata. For a topic that does not
@@ -97,6 +104,9 @@ func (c *Cluster) describe(ctx context.Context, topics []string) ([]coalesce.Res
 		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &topics[i]})
 	}
 	resp, err := req.RequestWith(ctx, c.Client)
+	if err == nil {
+		err = c.confirm(resp.ClusterID)
+	}
 	if err != nil {
 		return nil, err
 	}

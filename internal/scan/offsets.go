@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/internal/coalesce"
+	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/problem"
 )
@@ -79,6 +80,23 @@ func (p *Partition) End(ctx context.Context, isolation Isolation) (int64, error)
 // OffsetAt returns the first offset with a timestamp at or after t, or -1 if there is none.
 func (p *Partition) OffsetAt(ctx context.Context, t time.Time) (int64, error) {
 	return p.offset(ctx, asConsumer, max(t.UnixMilli(), 0))
+}
+
+// OffsetOf returns the offset at which a reader begins who is told to start somewhere.
+func (p *Partition) OffsetOf(ctx context.Context, start config.Start, isolation Isolation) (int64, error) {
+	if !start.Latest && start.Time.IsZero() {
+		return p.Start(ctx)
+	}
+	// The end is read first, so that a record written between the two questions is not passed over.
+	end, err := p.End(ctx, isolation)
+	if err != nil || start.Time.IsZero() {
+		return end, err
+	}
+	offset, err := p.OffsetAt(ctx, start.Time)
+	if offset < 0 {
+		offset = end
+	}
+	return offset, err
 }
 
 // Bounds returns the log's start and its high watermark.

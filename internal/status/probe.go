@@ -158,7 +158,7 @@ func (r *round) sight(ctx context.Context, q question, s *sighting) error {
 func (r *round) locate(ctx context.Context, q question, source *scan.Partition, s *sighting) (err error) {
 	switch {
 	case s.from == unknown:
-		if s.from, err = pump.ConfiguredStart(ctx, r.flow, source); err != nil {
+		if s.from, err = source.OffsetOf(ctx, r.flow.Start, scan.IsolationOf(s.filter)); err != nil {
 			s.from = unknown
 			return err
 		}

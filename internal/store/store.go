@@ -29,6 +29,7 @@ type Store struct {
 	cluster *scan.Cluster
 	topic   string
 	id      journal.TopicID
+	start   int64
 
 	scope   *coalesce.Scope
 	reads   *coalesce.Queue[struct{}, struct{}]
@@ -53,7 +54,11 @@ func Open(ctx context.Context, cluster *scan.Cluster, topic string) (*Store, err
 	} else if err != nil {
 		return nil, err
 	}
-	s := &Store{cluster: cluster, topic: topic, id: partition.TopicID, partition: partition, scope: coalesce.NewScope(), state: journal.NewState()}
+	start, err := partition.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{cluster: cluster, topic: topic, id: partition.TopicID, start: start, partition: partition, scope: coalesce.NewScope(), state: journal.NewState()}
 	s.reads, s.appends = coalesce.NewQueue(s.scope, s.readToEnd), coalesce.NewQueue(s.scope, s.write)
 	if err := s.Sync(ctx); err != nil {
 		s.Close()
@@ -79,6 +84,20 @@ func (s *Store) View(look func(*journal.State)) {
 func (s *Store) Sync(ctx context.Context) error {
 	_, err := s.reads.Do(ctx, struct{}{})
 	return err
+}
+
+// Start returns the journal's first offset when it was opened.
+func (s *Store) Start() int64 { return s.start }
+
+// CheckStart fails with ErrReplaced if records that the Store may have read have since been deleted.
+func (s *Store) CheckStart(ctx context.Context) error {
+	return s.withLeader(ctx, func(p *scan.Partition) error {
+		start, err := p.Start(ctx)
+		if err == nil && start > s.start {
+			return s.replaced("has lost its oldest records")
+		}
+		return err
+	})
 }
 
 // History syncs, and returns a lane's history.

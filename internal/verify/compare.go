@@ -198,7 +198,7 @@ func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 		if candidate == nil || target.least > source.most {
 			break
 		}
-		switch found = target.most >= source.least && len(changedFields(original, candidate)) == 0; {
+		switch found = target.most >= source.least && len(batch.ChangedFields(original, candidate)) == 0; {
 		case found:
 			c.window.dropBefore(math.MaxInt64, c.unpaired)
 		case target.most < source.least:

@@ -53,7 +53,7 @@ func (c *comparison) diagnose(ctx context.Context, expected bool, targetOffset i
 	}
 	// After holes, any record that has been passed may be the copy. The most alike is.
 	_, err = target.first(ctx, found.Offset, c.target.offset, func(r *batch.Record) bool {
-		if len(changedFields(original, r)) < len(changedFields(original, found)) {
+		if len(batch.ChangedFields(original, r)) < len(batch.ChangedFields(original, found)) {
 			found = clone(r)
 		}
 		return false
@@ -61,7 +61,7 @@ func (c *comparison) diagnose(ctx context.Context, expected bool, targetOffset i
 	if err != nil {
 		return err
 	}
-	return &Difference{Kind: Changed, SourceOffset: at, TargetOffset: found.Offset, Fields: changedFields(original, found)}
+	return &Difference{Kind: Changed, SourceOffset: at, TargetOffset: found.Offset, Fields: batch.ChangedFields(original, found)}
 }
 
 // searcher returns a stream of its own, over the same records of the whole log.
@@ -92,7 +92,7 @@ func (s *stream) copyOf(ctx context.Context, wanted *batch.Record, from, to int6
 		return nil, nil
 	}
 	return s.first(ctx, from, to, func(r *batch.Record) bool {
-		return r.Timestamp == wanted.Timestamp && len(changedFields(wanted, r)) == 0
+		return r.Timestamp == wanted.Timestamp && len(batch.ChangedFields(wanted, r)) == 0
 	})
 }
 

@@ -1,32 +1,11 @@
 package verify
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/maphash"
-	"slices"
 
 	"github.com/kferry/kferry/internal/batch"
 )
-
-// changedFields names the parts in which two records differ. Null and empty are not the same.
-func changedFields(a, b *batch.Record) (fields []string) {
-	if !sameBytes(a.Key, b.Key) {
-		fields = append(fields, "key")
-	}
-	if !sameBytes(a.Value, b.Value) {
-		fields = append(fields, "value")
-	}
-	if !slices.EqualFunc(a.Headers, b.Headers, func(x, y batch.Header) bool { return x.Key == y.Key && sameBytes(x.Value, y.Value) }) {
-		fields = append(fields, "headers")
-	}
-	if a.Timestamp != b.Timestamp {
-		fields = append(fields, "timestamp")
-	}
-	return fields
-}
-
-func sameBytes(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
 
 // windowRecords bounds a window at a few megabytes.
 const windowRecords = 1 << 16

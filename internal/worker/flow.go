@@ -29,6 +29,8 @@ type flow struct {
 	// The first two carry records; the others ask and administer. Each has its own credentials.
 	source, target           *scan.Cluster
 	sourceAdmin, targetAdmin *scan.Cluster
+
+	lastTargetID string
 }
 
 func (w *Worker) openFlow(settings config.Flow) (*flow, error) {
@@ -110,15 +112,23 @@ func (f *flow) start(ctx context.Context) (*flowRun, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.guard(journal, sourceID, targetID).Admit(ctx); err != nil {
+		journal.Close()
+		return nil, err
+	}
 	return newFlowRun(f, journal, sourceID, targetID), nil
 }
 
 func (f *flow) identify(ctx context.Context) (sourceID, targetID string, err error) {
-	if sourceID, err = f.source.Client.ClusterID(ctx); err != nil {
+	if sourceID, err = f.source.Pin(ctx); err != nil {
 		return "", "", err
 	}
-	if targetID, err = f.target.Client.ClusterID(ctx); err != nil {
+	if targetID, err = f.target.Pin(ctx); err != nil {
 		return "", "", err
 	}
+	if f.lastTargetID != "" && f.lastTargetID != targetID {
+		f.log.Warn("the target is another cluster now; what it lacks is copied again", "was", f.lastTargetID, "target_cluster", targetID)
+	}
+	f.lastTargetID = targetID
 	return sourceID, targetID, f.worker.clusters.meet(map[string]string{f.Source: sourceID, f.Target: targetID})
 }

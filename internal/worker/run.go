@@ -8,6 +8,7 @@ import (
 	"github.com/kferry/kferry/internal/coord"
 	"github.com/kferry/kferry/internal/cutover"
 	"github.com/kferry/kferry/internal/groups"
+	"github.com/kferry/kferry/internal/guard"
 	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/store"
@@ -53,6 +54,7 @@ func newFlowRun(f *flow, journal *store.Store, sourceID, targetID string) *flowR
 		Flow: f.Flow, Source: f.source, Target: f.target, TargetAdmin: f.targetAdmin,
 		Journal: journal.Writer(sourceID, targetID), Budget: f.worker.budget, Leased: r.member.Held, Log: f.log, Problems: f.problems,
 		Inherited: r.takeover.Inherited, Missing: r.catalog.Problem, Provenance: r.origins,
+		ResetRemedy: guard.Remedy(f.Flow, f.worker.file.Name),
 	})
 	return r
 }
@@ -64,6 +66,7 @@ func (r *flowRun) jobs() []job {
 		r.followJournal,
 		r.watchMM2,
 		r.origins.Run,
+		r.keepGuard,
 	}
 }
 

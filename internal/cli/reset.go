@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/guard"
+)
+
+type resetCommand struct {
+	flow    flowFlags
+	confirm confirmFlags
+	from    string
+	json    bool
+}
+
+func newResetCommand() *cobra.Command {
+	var c resetCommand
+	cmd := &cobra.Command{
+		Use:   "reset --config FILE [--source A --target B]",
+		Short: "Let a flow go on that stopped rather than copy everything again",
+		Long: `A flow stops if its journal is lost or one of its clusters is replaced, and a partition stops if its
+target already holds copies that the journal does not know. This shows where each would go on, and asks.
+Partitions that are being copied are left alone. Workers that wait go on by themselves.`,
+		Example: `  kferry reset --config mm2.properties --dry-run
+  kferry reset --config mm2.properties --from 2030-01-31T08:00:00Z`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+	}
+	c.flow.addTo(cmd)
+	c.confirm.addTo(cmd)
+	cmd.Flags().StringVar(&c.from, "from", guard.LastCopy, "where to go on: "+guard.LastCopy+" (after the record that the target ends with), earliest, latest, or a time")
+	cmd.Flags().BoolVar(&c.json, "json", false, "print the plan as JSON")
+	return cmd
+}
+
+func (c *resetCommand) run(cmd *cobra.Command) error {
+	from, err := guard.ParseFrom(c.from)
+	if err != nil {
+		return err
+	}
+	file, flow, err := c.flow.one()
+	if err != nil {
+		return err
+	}
+	log, err := newLogger(cmd)
+	if err != nil {
+		return err
+	}
+	return guard.With(cmd.Context(), file, flow, log, func(g guard.Guard) error {
+		plan, err := g.Plan(cmd.Context(), from, log)
+		if err != nil {
+			return err
+		}
+		return c.carryOut(cmd, g, flow, plan)
+	})
+}
+
+func (c *resetCommand) carryOut(cmd *cobra.Command, g guard.Guard, flow config.Flow, plan guard.Plan) error {
+	acts, forPeople := plan.Needed() && !c.confirm.dryRun, cmd.OutOrStdout()
+	if c.json {
+		forPeople = cmd.ErrOrStderr()
+	}
+	if !c.json || acts && !c.confirm.yes {
+		if err := plan.WriteText(forPeople); err != nil {
+			return err
+		}
+	}
+	if acts {
+		if err := c.confirm.ask(cmd, "Reset "+flow.Name()+"?"); err != nil {
+			return err
+		}
+		if err := g.Reset(cmd.Context(), plan); err != nil {
+			return err
+		}
+		plan.Done = true
+	}
+	if c.json {
+		return printJSON(cmd.OutOrStdout(), plan)
+	}
+	if plan.Done {
+		fmt.Fprintln(forPeople, "Done. Workers go on within a few seconds.")
+	}
+	return nil
+}

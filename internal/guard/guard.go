@@ -1,0 +1,152 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kferry/kferry/internal/catalog"
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/store"
+)
+
+// atOnce is how many topics or partitions are asked about together.
+const atOnce = 64
+
+// Guard looks at one flow and one life of its journal.
+type Guard struct {
+	Flow           config.Flow
+	File           *config.File
+	Clusters       journal.Identity
+	Source, Target *scan.Cluster
+	TargetAdmin    *scan.Cluster
+	Journal        *store.Store
+}
+
+// Admit returns nil if the flow may run, and gives a new journal its identity.
+func (g Guard) Admit(ctx context.Context) error {
+	found, err := g.look(ctx)
+	if err == nil && found.identity == nil && found.stop(g.Flow) == "" {
+		if err = g.Journal.Append(ctx, g.Clusters); err == nil {
+			found, err = g.look(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return found.refusal(g.Flow, g.File.Name)
+}
+
+// look gathers the evidence. A worker writes the identity before anything else that is looked at here,
+// and the journal is read last, so workers that start together never take each other for the past.
+func (g Guard) look(ctx context.Context) (found evidence, err error) {
+	if found, err = g.readJournal(ctx); err != nil || found.identity != nil || found.start > 0 {
+		return found, err
+	}
+	survivor, err := g.survivor(ctx)
+	if err != nil || survivor == "" {
+		return found, err
+	}
+	found, err = g.readJournal(ctx)
+	found.survivor = survivor
+	return found, err
+}
+
+func (g Guard) readJournal(ctx context.Context) (found evidence, err error) {
+	found.clusters, found.start = g.Clusters, g.Journal.Start()
+	err = g.Journal.Sync(ctx)
+	g.Journal.View(func(state *journal.State) { found.identity = state.Identity() })
+	return found, err
+}
+
+// survivor returns the first of the flow's former copies that still holds records.
+func (g Guard) survivor(ctx context.Context) (string, error) {
+	metas, err := catalog.ReadMeta(ctx, g.TargetAdmin)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return "", nil // each lane still looks at its own target
+	} else if err != nil {
+		return "", err
+	}
+	var mu sync.Mutex
+	var survivors []string
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, meta := range metas {
+		if meta.Source != g.Flow.Source {
+			continue
+		}
+		for _, topic := range meta.Topics {
+			group.Go(func() error {
+				holds, err := holdsRecords(ctx, g.Target, topic.Target)
+				if holds {
+					mu.Lock()
+					defer mu.Unlock()
+					survivors = append(survivors, topic.Target)
+				}
+				return err
+			})
+		}
+	}
+	if err := group.Wait(); err != nil || len(survivors) == 0 {
+		return "", err
+	}
+	return slices.Min(survivors), nil
+}
+
+// holdsRecords reports whether a topic has, or has had, any record. What retention took was read too.
+func holdsRecords(ctx context.Context, cluster *scan.Cluster, topic string) (bool, error) {
+	partitions, err := cluster.Partitions(ctx, topic)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return false, nil
+	}
+	for _, p := range partitions {
+		if end, err := p.End(ctx, scan.Uncommitted); end > 0 || err != nil {
+			return err == nil, err
+		}
+	}
+	return false, err
+}
+
+// Recheck returns why a flow that was admitted has to start again, if it has. A cluster that cannot be
+// asked is no reason: the lanes report that.
+func (g Guard) Recheck(ctx context.Context) error {
+	if err := g.Journal.CheckStart(ctx); errors.Is(err, store.ErrReplaced) {
+		return err
+	}
+	if found, err := g.readJournal(ctx); err == nil && found.stop(g.Flow) != "" {
+		return found.refusal(g.Flow, g.File.Name)
+	}
+	for _, cluster := range []*scan.Cluster{g.Target, g.Source} {
+		if err := cluster.Confirm(ctx); errors.Is(err, scan.ErrOtherCluster) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Retention returns a problem if the broker may delete the journal's records. Where that cannot be
+// found out, Recheck still notices once it has happened.
+func (g Guard) Retention(ctx context.Context) error {
+	topic := g.Flow.JournalTopic()
+	described, _ := g.TargetAdmin.Client.Admin.DescribeTopicConfigs(ctx, topic)
+	for _, resource := range described {
+		for _, c := range resource.Configs {
+			if c.Key == "cleanup.policy" && c.MaybeValue() != "compact" {
+				return &problem.Problem{
+					Kind:   problem.Journal,
+					Cause:  fmt.Sprintf("journal %s on %s has cleanup.policy=%s, and the flow stops once retention deletes from it", topic, g.Flow.Target, c.MaybeValue()),
+					Remedy: fmt.Sprintf("run 'kafka-configs --alter --topic %s --add-config cleanup.policy=compact' against %s", topic, g.Flow.Target),
+				}
+			}
+		}
+	}
+	return nil
+}

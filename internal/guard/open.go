@@ -1,0 +1,40 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/store"
+)
+
+// With connects to a flow's clusters and its journal for as long as use takes.
+func With(ctx context.Context, file *config.File, flow config.Flow, log *slog.Logger, use func(Guard) error) (err error) {
+	g := Guard{Flow: flow, File: file}
+	for cluster, settings := range map[**scan.Cluster]config.Client{&g.Source: flow.Consumer, &g.Target: flow.Producer, &g.TargetAdmin: flow.TargetAdmin} {
+		var closer func()
+		if *cluster, closer, err = scan.Open(settings, log); err != nil {
+			return err
+		}
+		defer closer()
+	}
+	if g.Clusters.SourceCluster, err = g.Source.Pin(ctx); err != nil {
+		return err
+	}
+	if g.Clusters.TargetCluster, err = g.Target.Pin(ctx); err != nil {
+		return err
+	}
+	if g.Journal, err = store.Open(ctx, g.Target, flow.JournalTopic()); errors.Is(err, store.ErrNoJournal) {
+		return &problem.Problem{
+			Kind: problem.Journal, Cause: flow.Target + " has no journal " + flow.JournalTopic(),
+			Remedy: "start 'kferry run', which creates it and says whether the flow needs a reset", Err: err,
+		}
+	} else if err != nil {
+		return err
+	}
+	defer g.Journal.Close()
+	return use(g)
+}
