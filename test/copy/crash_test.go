@@ -24,7 +24,7 @@ func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
 
 	for kill := range 20 {
 		worker := harness.StartWorker(t, file)
-		waitProgress(t, f, []string{plain, transactional}[kill%2])
+		f.WaitProgress(t, []string{plain, transactional}[kill%2])
 		time.Sleep(rand.N(300 * time.Millisecond))
 		worker.Kill()
 		if kill%5 == 0 { // and one more, before it has found its feet
@@ -37,7 +37,7 @@ func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
 	harness.StartWorker(t, file)
 	t.Logf("%d records were committed", harness.StopLoads(t, loads...))
 	// Nothing can be on its way behind the last record of a lane.
-	fill(t, f, plain, 1)
-	fill(t, f, transactional, 1)
+	f.Fill(t, plain, 1)
+	f.Fill(t, transactional, 1)
 	f.WaitCopy(t, plain, transactional)
 }

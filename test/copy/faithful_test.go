@@ -161,7 +161,7 @@ func TestCleanedTopicCrossesWithItsTombstones(t *testing.T) {
 	f.WaitCopy(t, topic)
 	worker.Stop(t)
 	f.Start(t)
-	fill(t, f, topic, 3)
+	f.Fill(t, topic, 3)
 	f.WaitCopy(t, topic)
 }
 

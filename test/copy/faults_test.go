@@ -16,7 +16,7 @@ func TestFollowsLeadersOnBothSides(t *testing.T) {
 	topic := f.Topic(t, "orders", partitions)
 	load := f.Source.StartLoad(t, harness.Load{Topic: topic, Rate: 2000})
 	f.Start(t)
-	waitProgress(t, f, topic)
+	f.WaitProgress(t, topic)
 
 	move := func(c *harness.Cluster, topic string) {
 		for partition := range int32(partitions) {
@@ -30,7 +30,7 @@ func TestFollowsLeadersOnBothSides(t *testing.T) {
 		if round%3 != 0 {
 			move(f.Target, f.Remote(topic))
 		}
-		waitProgress(t, f, topic)
+		f.WaitProgress(t, topic)
 	}
 	load.Stop(t)
 	f.WaitCopy(t, topic)
@@ -41,13 +41,13 @@ func TestWritesOfUnknownOutcomeAddNoDuplicate(t *testing.T) {
 	topic := f.Topic(t, "orders", 2)
 	load := f.Source.StartLoad(t, harness.Load{Topic: topic})
 	f.Start(t)
-	waitProgress(t, f, topic)
+	f.WaitProgress(t, topic)
 
 	// The first two are answered after the batch was appended, the last in place of that.
 	for _, answer := range []*kerr.Error{kerr.RequestTimedOut, kerr.NotEnoughReplicasAfterAppend, kerr.NotEnoughReplicas} {
 		fault := f.Target.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: f.Remote(topic), Err: answer, Count: 2})
 		harness.Until(t, "writes to meet "+answer.Message, func() bool { return fault.Hits() == 2 })
-		waitProgress(t, f, topic)
+		f.WaitProgress(t, topic)
 	}
 	load.Stop(t)
 	f.WaitCopy(t, topic)
@@ -57,18 +57,18 @@ func TestLostRepliesAddNoDuplicate(t *testing.T) {
 	f := fakeFlow(t, harness.Options{Relay: true})
 	topic := f.Topic(t, "orders", 2)
 	f.Start(t)
-	fill(t, f, topic, 10)
+	f.Fill(t, topic, 10)
 	f.WaitCopy(t, topic)
 
 	relay := f.Target.Brokers[0].Relay
 	for range 3 {
 		size := f.Target.Size(t, f.Remote(topic))
 		relay.DropReplies()
-		fill(t, f, topic, 10)
+		f.Fill(t, topic, 10)
 		f.Target.WaitSize(t, f.Remote(topic), size+1)
 		relay.Heal()
 		relay.Cut()
-		fill(t, f, topic, 10)
+		f.Fill(t, topic, 10)
 		f.WaitCopy(t, topic)
 	}
 }

@@ -61,7 +61,7 @@ func TestOversizedRecordBlocksItsLaneUntilTheLimitIsRaised(t *testing.T) {
 	before := harness.Numbered(topic, 0, 17)
 	f.Source.Produce(t, before...)
 	f.Source.Produce(t, noise(topic, 3_000_000))
-	fill(t, f, topic, 10)
+	f.Fill(t, topic, 10)
 
 	worker := f.Start(t)
 	checkBlockedAlone(t, f, worker, topic, before, "record-too-large", `\b17\b`, `\b3,?000,?\d\d\d\b`, `\b1,?000,?000\b`)
@@ -79,7 +79,7 @@ func TestNewTopicTakesItsFirstRecords(t *testing.T) {
 	first := noise(topic, 3_000_000)
 	first.Timestamp = time.Now().Add(3 * time.Hour) // A topic with Kafka's defaults refuses both its size and its time.
 	f.Source.Produce(t, first)
-	fill(t, f, topic, 10)
+	f.Fill(t, topic, 10)
 
 	worker := f.Start(t)
 	f.WaitCopy(t, topic)

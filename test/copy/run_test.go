@@ -12,10 +12,10 @@ import (
 func TestCopiesBacklogAndLiveRecords(t *testing.T) {
 	f := fakeFlow(t, harness.Options{})
 	topic := f.Topic(t, "orders", 3)
-	fill(t, f, topic, 1000)
+	f.Fill(t, topic, 1000)
 	worker := f.Start(t, "no.such.key=is only a warning")
 	f.WaitCopy(t, topic)
-	fill(t, f, topic, 10)
+	f.Fill(t, topic, 10)
 	f.WaitCopy(t, topic)
 	if status, body := worker.Get(t, "/healthz"); status != http.StatusOK {
 		t.Errorf("/healthz answers %d %s", status, body)
@@ -47,7 +47,7 @@ func checkSeveralFlows(t *testing.T, prefixed *harness.Flow) {
 	settings := []string{fmt.Sprintf("clusters=%s,%s,%s", prefixed.SourceAlias, prefixed.TargetAlias, sameName.SourceAlias), "replication.factor=1"}
 	for _, f := range flows {
 		topics[f] = f.Topic(t, "orders", 2)
-		fill(t, f, topics[f], 100)
+		f.Fill(t, topics[f], 100)
 		settings = append(settings, f.Settings()...)
 	}
 	unwanted := harness.Unique("unwanted-")
@@ -73,8 +73,8 @@ func checkCleanRestarts(t *testing.T, f *harness.Flow) {
 	}
 	for range 3 {
 		worker := f.Start(t)
-		waitProgress(t, f, plain)
-		waitProgress(t, f, transactional)
+		f.WaitProgress(t, plain)
+		f.WaitProgress(t, transactional)
 		worker.Stop(t)
 	}
 	harness.StopLoads(t, loads...)
@@ -84,7 +84,7 @@ func checkCleanRestarts(t *testing.T, f *harness.Flow) {
 
 	// With nothing left to copy, anything that lands before these records is a duplicate.
 	f.Start(t)
-	fill(t, f, plain, 1)
-	fill(t, f, transactional, 1)
+	f.Fill(t, plain, 1)
+	f.Fill(t, transactional, 1)
 	f.WaitCopy(t, plain, transactional)
 }

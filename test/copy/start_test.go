@@ -60,7 +60,7 @@ func TestWaitsForClusterThatIsDownAtStart(t *testing.T) {
 
 			down.Restart(t)
 			topic := f.Topic(t, "orders", 1)
-			fill(t, f, topic, 10)
+			f.Fill(t, topic, 10)
 			f.WaitCopy(t, topic)
 		})
 	}
@@ -69,7 +69,7 @@ func TestWaitsForClusterThatIsDownAtStart(t *testing.T) {
 func TestDeadClusterHoldsUpNeitherOtherFlowsNorExit(t *testing.T) {
 	f := fakeFlow(t, harness.Options{})
 	topic := f.Topic(t, "orders", 1)
-	fill(t, f, topic, 10)
+	f.Fill(t, topic, 10)
 	dead := harness.Addr(harness.FreePort(t))
 	worker := f.Start(t, "clusters=Dead,"+f.SourceAlias+","+f.TargetAlias, "Dead.bootstrap.servers="+dead, "Dead->"+f.TargetAlias+".enabled=true")
 	f.WaitCopy(t, topic)
@@ -91,7 +91,7 @@ func TestTargetTopicIsCreatedWithItsConfigs(t *testing.T) {
 		}
 		return configs["cleanup.policy"] == "compact" && configs["retention.ms"] == "-1"
 	}})
-	fill(t, f, topic, 1)
+	f.Fill(t, topic, 1)
 	f.Start(t)
 	f.WaitCopy(t, topic)
 	if created.Hits() == 0 {

@@ -38,6 +38,9 @@ func (b *Broker) Via(listener string) string {
 	return Addr(b.ports[listener])
 }
 
+// Rack returns the broker's rack under Options.Racks.
+func (b *Broker) Rack() string { return fmt.Sprint("rack-", b.ID) }
+
 // Restart kills the broker if it runs, starts it again with its data, and waits for it.
 func (b *Broker) Restart(t T) {
 	t.Helper()
@@ -81,6 +84,9 @@ func (b *Broker) launch(t T) {
 	}
 	if !c.options.JVM.FullSpeed {
 		args = append(args, "log.cleaner.dedupe.buffer.size=4194304")
+	}
+	if c.options.Racks {
+		args = append(args, "broker.rack="+b.Rack())
 	}
 	factor := min(c.options.Brokers, 3)
 	args = append(args, fmt.Sprint("offsets.topic.replication.factor=", factor), fmt.Sprint("transaction.state.log.replication.factor=", factor))

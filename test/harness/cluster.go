@@ -26,6 +26,7 @@ type Options struct {
 	// Only for Apache Kafka.
 	JVM       JVM
 	Listeners map[string]string // further listeners: name to security protocol
+	Racks     bool              // each broker has a rack of its own: see Broker.Rack
 	ZooKeeper bool              // in place of KRaft; implied for Kafka 2
 }
 

@@ -1,6 +1,20 @@
 package harness
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Fill writes count records to each partition of a source topic.
+func (f *Flow) Fill(t T, topic string, count int) {
+	t.Helper()
+	var records []*kgo.Record
+	for partition := range f.Source.EndOffsets(t, topic) {
+		records = append(records, Numbered(topic, int32(partition), count)...)
+	}
+	f.Source.Produce(t, records...)
+}
 
 // WaitProgress waits until every partition of a topic's copy has grown.
 func (f *Flow) WaitProgress(t T, topic string) {

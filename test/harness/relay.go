@@ -22,9 +22,10 @@ type Relay struct {
 	chunks   sync.Pool
 	running  sync.WaitGroup
 
-	delay        atomic.Int64 // one way
-	dropRequests atomic.Bool
-	dropReplies  atomic.Bool
+	delay              atomic.Int64 // one way
+	dropRequests       atomic.Bool
+	dropReplies        atomic.Bool
+	requested, replied atomic.Int64
 
 	mu  sync.Mutex
 	era context.Context // ends with the next Cut
@@ -58,6 +59,9 @@ func (r *Relay) Addr() string { return r.listener.Addr().String() }
 
 // Delay sets the round-trip time that the relay adds.
 func (r *Relay) Delay(roundTrip time.Duration) { r.delay.Store(int64(roundTrip / 2)) }
+
+// Replied counts the bytes that have been passed back to clients.
+func (r *Relay) Replied() int64 { return r.replied.Load() }
 
 // Cut closes every connection. New ones are served.
 func (r *Relay) Cut() {
@@ -104,8 +108,8 @@ func (r *Relay) serve(era context.Context, client net.Conn) {
 	defer server.Close()
 	ctx, end := context.WithCancel(era)
 	defer end()
-	r.pipe(client, server, &r.dropRequests, end)
-	r.pipe(server, client, &r.dropReplies, end)
+	r.pipe(client, server, &r.dropRequests, &r.requested, end)
+	r.pipe(server, client, &r.dropReplies, &r.replied, end)
 	<-ctx.Done()
 }
 
@@ -117,7 +121,7 @@ type chunk struct {
 }
 
 // pipe forwards one direction of a connection, and calls end after its last byte.
-func (r *Relay) pipe(from, to net.Conn, drop *atomic.Bool, end func()) {
+func (r *Relay) pipe(from, to net.Conn, drop *atomic.Bool, passed *atomic.Int64, end func()) {
 	queue := make(chan *chunk, relayWindow)
 	r.running.Go(func() {
 		defer close(queue)
@@ -137,6 +141,7 @@ func (r *Relay) pipe(from, to net.Conn, drop *atomic.Bool, end func()) {
 		defer end()
 		for c := range queue {
 			time.Sleep(time.Until(c.due))
+			passed.Add(int64(c.size))
 			if _, err := to.Write(c.data[:c.size]); err != nil {
 				end()
 			}

@@ -1,0 +1,5 @@
+//go:build !kafka
+
+package faults_test
+
+const fake = true
