@@ -1,0 +1,119 @@
+// Package mesh tests topics that keep their name along several flows.
+package mesh
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kferry/kferry/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+const (
+	topic    = "orders"
+	identity = "replication.policy.class=org.apache.kafka.connect.mirror.IdentityReplicationPolicy"
+	prefixed = "replication.policy.class=org.apache.kafka.connect.mirror.DefaultReplicationPolicy"
+	fullMesh = "AB BA AC CA BC CB"
+)
+
+// mesh is clusters called A, B and so on, each of which has the topic.
+type mesh struct {
+	clusters map[string]*harness.Cluster
+	written  map[string][]string // the values produced on each cluster
+}
+
+func newMesh(t *testing.T, size int, options harness.Options) *mesh {
+	t.Helper()
+	t.Parallel()
+	m := &mesh{clusters: map[string]*harness.Cluster{}, written: map[string][]string{}}
+	for i, cluster := range harness.StartAll(t, slices.Repeat([]harness.Options{options}, size)...) {
+		m.clusters[string(rune('A'+i))] = cluster
+		cluster.CreateTopic(t, topic, 2)
+	}
+	return m
+}
+
+func fakeMesh(t *testing.T, size int) *mesh {
+	t.Helper()
+	return newMesh(t, size, harness.Options{Fake: true})
+}
+
+// file enables flows such as "AB BA" for the topic, under its own name. Extra lines win.
+func (m *mesh) file(t *testing.T, flows string, extra ...string) string {
+	t.Helper()
+	lines := []string{identity, "topics=" + topic, "replication.factor=1", "emit.heartbeats.enabled=false"}
+	var aliases []string
+	for alias, cluster := range m.clusters {
+		if strings.Contains(flows, alias) {
+			aliases, lines = append(aliases, alias), append(lines, alias+".bootstrap.servers="+cluster.Bootstrap())
+		}
+	}
+	slices.Sort(aliases)
+	for _, flow := range strings.Fields(flows) {
+		lines = append(lines, fmt.Sprintf("%s->%s.enabled=true", flow[:1], flow[1:]))
+	}
+	return harness.WriteFile(t, "mm2.properties", slices.Concat(lines, []string{"clusters=" + strings.Join(aliases, ",")}, extra)...)
+}
+
+// produce writes ten more records on each of some clusters, such as "AB".
+func (m *mesh) produce(t *testing.T, aliases string) {
+	t.Helper()
+	for _, alias := range strings.Split(aliases, "") {
+		var records []*kgo.Record
+		for i := range 10 {
+			value := fmt.Sprintf("%s-%d", alias, len(m.written[alias]))
+			m.written[alias] = append(m.written[alias], value)
+			records = append(records, &kgo.Record{Topic: topic, Partition: int32(i % 2), Value: []byte(value)})
+		}
+		m.clusters[alias].Produce(t, records...)
+	}
+}
+
+// holds says how a topic on a cluster differs from one copy of all that was produced on some origins.
+func (m *mesh) holds(t *testing.T, alias, name, origins string) error {
+	t.Helper()
+	var got, want []string
+	for _, origin := range strings.Split(origins, "") {
+		want = append(want, m.written[origin]...)
+	}
+	if slices.Contains(m.clusters[alias].Topics(t), name) {
+		for _, record := range slices.Concat(m.clusters[alias].Read(t, name, harness.Uncommitted)...) {
+			got = append(got, string(record.Value))
+		}
+	}
+	slices.Sort(got)
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
+		return fmt.Errorf("%s on %s has %d records, want %d: %v", name, alias, len(got), len(want), got[:min(len(got), 200)])
+	}
+	return nil
+}
+
+// waitFor waits until each of some clusters has the records of some origins, once each.
+func (m *mesh) waitFor(t *testing.T, aliases, origins string) {
+	t.Helper()
+	for _, alias := range strings.Split(aliases, "") {
+		harness.Eventually(t, "the records of "+origins+" on "+alias, func() error { return m.holds(t, alias, topic, origins) })
+	}
+}
+
+// settle sends round more records than a loop has hops. Lanes keep order, so an echo would arrive first.
+func (m *mesh) settle(t *testing.T, aliases string) {
+	t.Helper()
+	for range len(aliases) {
+		m.produce(t, aliases)
+		m.waitFor(t, aliases, aliases)
+	}
+}
+
+func expect(t *testing.T, result harness.Result, code int, words string) {
+	t.Helper()
+	if result.Code != code || !strings.Contains(result.Stdout+result.Stderr, words) {
+		t.Errorf("want exit %d and %q, got exit %d:\n%s%s", code, words, result.Code, result.Stdout, result.Stderr)
+	}
+}

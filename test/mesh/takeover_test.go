@@ -1,0 +1,32 @@
+package mesh
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kferry/kferry/internal/mm2"
+	"github.com/kferry/kferry/test/harness"
+)
+
+func TestWhatMirrorMakerCopiedIsNotSentBack(t *testing.T) {
+	m := fakeMesh(t, 2)
+	m.produce(t, "A")
+	a, b := m.clusters["A"], m.clusters["B"]
+	b.CreateTopic(t, mm2.OffsetsTopic("A"), 1, "cleanup.policy=compact")
+	for partition, records := range a.Read(t, topic, harness.Committed) {
+		for _, r := range records {
+			b.Produce(t, &kgo.Record{Topic: topic, Partition: r.Partition, Value: r.Value, Timestamp: r.Timestamp})
+		}
+		key := mm2.OffsetKey{Connector: mm2.SourceConnector, Cluster: "A", Topic: topic, Partition: int32(partition)}
+		b.Produce(t, &kgo.Record{Topic: mm2.OffsetsTopic("A"), Key: key.Encode(), Value: mm2.EncodeOffset(int64(len(records) - 1))})
+	}
+
+	file := m.file(t, "AB BA")
+	harness.StartWorker(t, file, "--clusters", "A").WaitLog(t, "blocked", "A->B has not taken over")
+	harness.StartWorker(t, file, "--clusters", "B")
+	m.produce(t, "A")
+	m.waitFor(t, "B", "A")
+	m.settle(t, "AB")
+	expect(t, harness.Kferry(t, "verify", "--config", file), 0, "source offsets 0 to 4: MirrorMaker 2 copied them")
+}
