@@ -3,12 +3,10 @@ package pump
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/kferry/kferry/internal/batch"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/scan"
@@ -67,7 +65,7 @@ func (d *driver) run(ctx context.Context) {
 			}
 			continue
 		}
-		t, err := d.resume(ctx)
+		t, err := d.resumeAside(ctx)
 		if err == nil {
 			err = d.drive(ctx, t)
 		}
@@ -75,81 +73,6 @@ func (d *driver) run(ctx context.Context) {
 			_ = sleep(ctx, d.fail(err), d.wake)
 		}
 	}
-}
-
-// resume finds both leaders and the lane's position, and begins a turn.
-func (d *driver) resume(ctx context.Context) (*turn, error) {
-	p := d.pump
-	if !p.Leased() {
-		return nil, errNoLease(p.Flow)
-	}
-	source, err := p.Source.Partition(ctx, d.name.Topic, d.name.Partition)
-	if err != nil {
-		return nil, err
-	}
-	target, err := p.Target.Partition(ctx, d.name.Target, d.name.Partition)
-	if err != nil && p.Missing != nil {
-		if why := p.Missing(d.name.Topic); why != nil {
-			err = why
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	settings, err := d.settings(ctx, source, target)
-	if err != nil {
-		return nil, err
-	}
-	env := lane.Env{Source: source, Target: scan.Target{Partition: target}, Journal: p.Journal, Now: time.Now, Nonce: rand.Uint64, Leased: p.Leased}
-	copier, losses, err := lane.Resume(ctx, env, settings, d.lesson)
-	if err != nil {
-		return nil, err
-	}
-	p.logLosses(losses...)
-	return &turn{
-		driver: d, copier: copier, env: env, settings: settings, source: source, target: target,
-		replica: source.Leader, racked: p.Flow.Consumer.Rack != "" && time.Now().After(d.leaderUntil),
-	}, nil
-}
-
-func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (settings lane.Settings, err error) {
-	p := d.pump
-	id := scan.LaneOf(source, target)
-	d.mu.Lock()
-	d.status.Lane, d.status.Replicas, d.status.InSync = id, target.Replicas, target.InSync
-	d.mu.Unlock()
-
-	limits, err := p.limits.Do(ctx, target.Topic)
-	if err != nil {
-		return settings, err
-	}
-	settings = lane.Settings{
-		Lane: id, Filter: journal.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
-		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec, ResetRemedy: p.ResetRemedy,
-		Start: func(ctx context.Context) (int64, error) { return p.start(ctx, source, target, settings.Filter) },
-	}
-	if codec, ok := batch.ParseCodec(p.Flow.Compression); ok {
-		settings.Codec = &codec
-	}
-	if p.Provenance != nil {
-		if err := p.Provenance.Admit(ctx, id.Topic, func(ctx context.Context) (bool, error) { return p.isAtLeastOnce(ctx, target) }); err != nil {
-			return settings, err
-		}
-		settings.Filter.Echoes = p.Provenance.Echoes(id.Topic)
-	}
-	if p.Inherited != nil {
-		settings.Inherited, err = p.Inherited(ctx, id)
-	}
-	return settings, err
-}
-
-// isAtLeastOnce reports whether a target partition denies reads or idempotent writes.
-func (p *Pump) isAtLeastOnce(ctx context.Context, target *scan.Partition) (bool, error) {
-	if _, err := (scan.Target{Partition: target}).Producers(ctx); errors.Is(err, lane.ErrUnreadable) {
-		return true, nil
-	}
-	producer, err := p.Journal.Producer(ctx, 0)
-	return producer == batch.NoProducer, err
 }
 
 // drive runs a turn's errands until it is over, and journals where it got to.

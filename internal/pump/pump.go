@@ -86,7 +86,8 @@ type Pump struct {
 	packers  sync.Pool
 	blocks   blockLog
 	controls atomic.Pointer[journal.Controls]
-	behind   atomic.Int64  // lanes with a backlog
+	behind   atomic.Int64 // lanes with a backlog
+	resuming chan struct{}
 	due      chan struct{} // some lane wants a point before the next tick
 
 	mu       sync.Mutex
@@ -99,7 +100,7 @@ type Pump struct {
 // New returns a pump with no lanes. It must be closed.
 func New(settings Settings) *Pump {
 	p := &Pump{
-		Settings: settings, scope: coalesce.NewScope(), memory: settings.Budget.open(), due: make(chan struct{}, 1),
+		Settings: settings, scope: coalesce.NewScope(), memory: settings.Budget.open(), due: make(chan struct{}, 1), resuming: make(chan struct{}, resumePlaces),
 		drivers: map[Name]*driver{}, fetchers: map[route]*fetcher{}, senders: map[route]*sender{},
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())

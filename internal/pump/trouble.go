@@ -36,7 +36,7 @@ type trouble struct {
 	logged  bool
 }
 
-func errNoLease(flow config.Flow) error {
+func errNoLease(flow *config.Flow) error {
 	return &problem.Problem{
 		Kind:   problem.Unreachable,
 		Cause:  fmt.Sprintf("this worker has lost touch with the coordinator of group %s on %s, so it may not write", flow.WorkerGroup(), flow.Target),
