@@ -51,15 +51,16 @@ func (h *handbackCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	_, flow, err := h.flow.one()
+	file, flow, err := h.flow.one()
 	if err != nil {
 		return err
 	}
-	handover, closeHandover, err := cutover.OpenHandover(cmd.Context(), flow, log)
+	session, err := cutover.OpenSession(cmd.Context(), file, flow, log)
 	if err != nil {
 		return err
 	}
-	defer closeHandover()
+	defer session.Close()
+	handover := session.Handover()
 
 	var result handbackResult
 	if result.HandbackPlan, err = handover.PlanHandback(cmd.Context(), handbackSourceTimeout); err == nil {

@@ -48,6 +48,11 @@ type HandbackPartition struct {
 	key mm2.OffsetKey
 }
 
+// Handover returns the session's flow, for a handback.
+func (s *Session) Handover() Handover {
+	return Handover{Flow: s.flow, Source: s.source.Logs, Target: s.target.cluster.Logs, Admin: s.target.cluster.Admin, Journal: s.target.journal}
+}
+
 // HandbackRefused reports whether err says that something still copies the flow.
 func HandbackRefused(err error) bool {
 	return errors.Is(err, errWorkersRun) || errors.Is(err, errMM2Runs)

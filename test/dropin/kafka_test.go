@@ -53,19 +53,22 @@ func TestExactlyOnceMM2AndKferryTakeTurns(t *testing.T) {
 func checkTurns(t *testing.T, f *harness.Flow, topic string, transactional bool, file string) {
 	remote := f.Remote(topic)
 	load := f.Source.StartLoad(t, harness.Load{Topic: topic, Rate: 200, Transactional: transactional})
-	waitProgress := func() {
+	waitProgress := func(copier *harness.Process) {
 		before := f.Target.EndOffsets(t, remote)
 		harness.Until(t, "every partition to be copied", func() bool {
+			if !copier.Running() {
+				t.Fatal("the process that should be copying has ended")
+			}
 			return slices.EqualFunc(before, f.Target.EndOffsets(t, remote), func(then, now int64) bool { return now > then+20 })
 		})
 	}
 	for turn := range 2 {
 		mm2 := harness.StartMM2(t, file)
-		waitProgress()
+		waitProgress(mm2)
 		worker := harness.StartWorker(t, file)
 		worker.WaitEvent(t, harness.Event{"state": "blocked", "kind": "takeover", "topic": topic})
 		mm2.Terminate(t)
-		waitProgress()
+		waitProgress(worker.Process)
 		if turn == 0 {
 			worker.Stop(t)
 		}
