@@ -3,7 +3,10 @@ package provenance
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kferry/kferry/internal/batch"
 	"github.com/kferry/kferry/internal/config"
@@ -99,10 +102,17 @@ func (t *Tracker) readMM2Offsets(ctx context.Context) (map[mm2.OffsetKey]bool, e
 		if err != nil {
 			return nil, err
 		}
-		for _, p := range partitions {
-			if err := readOffsets(ctx, p, stored); err != nil {
-				return nil, err
-			}
+		found := make([]map[mm2.OffsetKey]bool, len(partitions))
+		var reads errgroup.Group
+		for i, p := range partitions {
+			found[i] = map[mm2.OffsetKey]bool{}
+			reads.Go(func() error { return readOffsets(ctx, p, found[i]) })
+		}
+		if err := reads.Wait(); err != nil {
+			return nil, err
+		}
+		for _, keys := range found {
+			maps.Copy(stored, keys)
 		}
 	}
 	return stored, nil

@@ -20,6 +20,7 @@ type neighbour struct {
 	flow    *config.Flow // nil if it is in another file
 	cluster string       // its source's id, if known
 
+	view      func(func(*journal.State)) // lends its journal
 	producers []int64
 	lanes     map[string][]journal.Lane // by target topic
 	relays    map[string][]topology.Path
@@ -124,7 +125,8 @@ func neighbours(writers []Writer, flows []config.Flow, cluster string) []*neighb
 			n.flow = &flows[i]
 		}
 		if w.Store != nil {
-			w.Store.View(func(state *journal.State) { n.describe(state, cluster) })
+			n.view = w.Store.View
+			n.view(func(state *journal.State) { n.describe(state, cluster) })
 		}
 		all = append(all, n)
 	}
@@ -156,7 +158,7 @@ func (n *neighbour) sources(target string) []string {
 }
 
 func (n *neighbour) history(lane journal.Lane) (history journal.History) {
-	n.Store.View(func(state *journal.State) { history = state.History(lane) })
+	n.view(func(state *journal.State) { history = state.History(lane) })
 	return history
 }
 

@@ -36,7 +36,7 @@ func (t *Tracker) Run(ctx context.Context) {
 		// Lanes report a failed survey, if it holds them up.
 		if s, err := t.surveys.Do(ctx, struct{}{}); err == nil && time.Since(checked) >= patience {
 			checked = time.Now()
-			stalled, notices := watch.look(s)
+			notices, stalled := watch.look(s)
 			t.Problems.Report("provenance", stalled)
 			for _, notice := range notices {
 				t.Log.Warn("some records are left to a flow that started after them", "cause", notice)
@@ -58,7 +58,7 @@ type watchedLane struct {
 
 // look returns a trusted flow that was behind at the last look and has not moved, and notices, each
 // given once, of those that started past records which were dropped.
-func (w *watch) look(s *survey) (stalled error, notices []string) {
+func (w *watch) look(s *survey) (notices []string, stalled error) {
 	before := w.behind
 	w.behind = map[watchedLane]int64{}
 	for _, topic := range slices.Sorted(maps.Keys(s.verdicts)) {
@@ -87,7 +87,7 @@ func (w *watch) look(s *survey) (stalled error, notices []string) {
 			}
 		}
 	}
-	return stalled, notices
+	return notices, stalled
 }
 
 // progress is the stretch of source offsets that a lane has been through.

@@ -112,7 +112,7 @@ func TestCompactionOnEitherSideIsNoDifference(t *testing.T) {
 			}
 			records[i] = &kgo.Record{Topic: topic, Key: fmt.Append(nil, key), Value: fmt.Appendf(nil, "<value %d>", serial)}
 		}
-		f.Source.Produce(t, records...)
+		f.Source.ProduceBatches(t, kgo.NoCompression(), records...)
 	}
 	clean := func(cluster *harness.Cluster, name string) {
 		before := len(cluster.ReadPartition(t, name, 0, harness.Committed))
