@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -28,8 +29,9 @@ type Copier struct {
 	private     bool        // the last span fetched was
 	corruption  *Corruption // what follows the queue
 
-	flights   []flight     // sent and unanswered, oldest first
-	announced *flight      // a private chain's batch, until it is acknowledged
+	flights   []flight // sent and unanswered, oldest first
+	announced *flight  // a private chain's batch, until it is acknowledged
+	keptBytes int
 	parts     []batch.Part // scratch
 	resending bool         // it has failed once
 	errandOut bool
@@ -72,7 +74,7 @@ func (c *Copier) FetchOffset() (int64, bool) {
 }
 
 // Offer queues what a fetch brought. The Copier keeps fetch.Data, and changes it, until Unsent has
-// passed the new FetchOffset. A fetch for another offset than FetchOffset is ignored.
+// reached the new FetchOffset. A fetch for another offset than FetchOffset is ignored.
 func (c *Copier) Offer(fetch Fetch, packer *batch.Packer) {
 	if offset, wanted := c.FetchOffset(); !wanted || fetch.Offset != offset {
 		return
@@ -107,13 +109,17 @@ func (c *Copier) Offer(fetch Fetch, packer *batch.Packer) {
 // QueuedBytes is the size of the batches that wait to be sent.
 func (c *Copier) QueuedBytes() int { return c.queuedBytes }
 
-// Unsent returns the first source offset that the queue still needs.
+// Unsent returns the first source offset that the queue still needs, or math.MaxInt64 if it needs none.
 func (c *Copier) Unsent() int64 {
 	if c.head < len(c.queue) {
 		return c.queue[c.head].From
 	}
-	return c.fetchOffset
+	return math.MaxInt64
 }
+
+// KeptBytes is the size of a private chain's batch, which the Copier keeps in memory of its own until it
+// is acknowledged. It leaves out one that has failed: that may wait for ever, and must not hold up others.
+func (c *Copier) KeptBytes() int { return c.keptBytes }
 
 // InFlight counts the batches whose outcome has not come back.
 func (c *Copier) InFlight() int { return len(c.flights) }
@@ -135,7 +141,8 @@ func (c *Copier) Acked(baseOffset int64) Delivery {
 		return Delivery{} // an earlier batch failed, so this one proves nothing
 	}
 	c.acked.Position = journal.Position{Sequence: f.sequence, Source: f.source, Target: baseOffset + int64(f.records)}
-	c.acked.Timestamp, c.proven, c.announced, c.resending = f.timestamp, true, nil, false
+	c.acked.Timestamp, c.proven = f.timestamp, true
+	c.announced, c.keptBytes, c.resending = nil, 0, false
 	c.passDropped()
 	return Delivery{f.records, f.bytes, f.timestamp}
 }
@@ -165,7 +172,7 @@ func (c *Copier) abort(err error) {
 }
 
 func (c *Copier) dropQueue() {
-	c.queue, c.head, c.queuedBytes, c.corruption = nil, 0, 0, nil
+	c.queue, c.head, c.queuedBytes, c.keptBytes, c.corruption = nil, 0, 0, 0, nil
 }
 
 // Over reports whether the turn has ended and nothing is outstanding, and what went wrong, if anything.

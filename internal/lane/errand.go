@@ -59,7 +59,7 @@ func (c *Copier) Finish(e *Errand, err error) {
 }
 
 func (c *Copier) announce(f flight, pending journal.Pending) Step {
-	c.errandOut = true
+	c.errandOut, c.keptBytes = true, f.bytes
 	return Step{Errand: &Errand{pending: &pending, flight: f}}
 }
 

@@ -2,14 +2,12 @@ package pump
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/lane"
-	"github.com/kferry/kferry/internal/scan"
 )
 
 // driver runs one lane, turn after turn, for as long as it is assigned.
@@ -18,7 +16,7 @@ type driver struct {
 	name   Name
 	track  int // its backlog track
 	cancel context.CancelFunc
-	wake   chan struct{}
+	wake   chan struct{} // the operator's orders have changed
 	done   chan struct{}
 
 	// Only the driver's goroutine touches these.
@@ -26,12 +24,11 @@ type driver struct {
 	leaderUntil time.Time // a follower failed it, so it reads from the leader
 	probedRead  bool
 
-	mu       sync.Mutex
-	turn     *turn // nil between turns
-	status   LaneStatus
-	trouble  trouble
-	stalled  bool // its last write timed out waiting for replicas
-	probeDue bool
+	mu      sync.Mutex
+	turn    *turn // nil between turns
+	status  LaneStatus
+	trouble trouble
+	stalled bool // its last write timed out waiting for replicas
 }
 
 const (
@@ -49,8 +46,6 @@ func startDriver(p *Pump, name Name, serial int) *driver {
 	go d.run(ctx)
 	return d
 }
-
-func (d *driver) poke() { signal(d.wake) }
 
 func (d *driver) paused() bool { return d.pump.controls.Load().IsPaused(d.name.Topic) }
 
@@ -86,6 +81,7 @@ func (d *driver) drive(ctx context.Context, t *turn) error {
 		select {
 		case <-ctx.Done():
 		case <-d.wake:
+		case <-t.wake:
 		}
 	}
 	if ctx.Err() != nil {
@@ -121,8 +117,8 @@ func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 		t.copier.Stop()
 		t.settle()
 	}
-	errand, resendAfter, probeDue := t.errand, t.resendAfter, d.probeDue
-	t.errand, d.probeDue = nil, false
+	errand, resendAfter, probeDue := t.errand, t.resendAfter, t.probeDue
+	t.errand, t.probeDue = nil, false
 	d.mu.Unlock()
 
 	switch {
@@ -138,7 +134,8 @@ func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 	case resendAfter != nil:
 		d.relocate(ctx, t, resendAfter)
 	case probeDue:
-		d.probe(ctx, t)
+		d.probeSource(ctx, t)
+		d.probeTarget(ctx, t)
 	}
 
 	d.mu.Lock()
@@ -163,37 +160,6 @@ func (d *driver) relocate(ctx context.Context, t *turn, cause error) {
 	})
 }
 
-// probe looks at the target of a lane that has sent nothing lately, which would otherwise never notice
-// that the topic was replaced, nor how much other writers have added.
-func (d *driver) probe(ctx context.Context, t *turn) {
-	if !d.probedRead {
-		_, err := t.env.Target.Producers(ctx)
-		d.probedRead = true
-		d.setAtLeastOnce(errors.Is(err, lane.ErrUnreadable))
-	}
-	var before journal.Point
-	var busy bool
-	t.update(func() {
-		before, busy, t.delivered = t.copier.Progress(), t.delivered || t.copier.InFlight() > 0 || t.copier.Resending(), false
-	})
-	if busy {
-		return
-	}
-	end, err := t.target.End(ctx, scan.Uncommitted)
-	switch {
-	case ctx.Err() != nil:
-	case err != nil || end < before.Target:
-		t.update(t.copier.Close)
-	case end > max(before.Target, before.Scanned):
-		sourceEnd, err := t.source.End(ctx, scan.IsolationOf(t.settings.Filter))
-		t.update(func() {
-			if err == nil && t.copier.Progress().Source >= sourceEnd {
-				t.copier.SawTargetEnd(end)
-			}
-		})
-	}
-}
-
 // drain stops a turn, and waits a while for what is in flight.
 func (d *driver) drain(t *turn) {
 	t.update(t.copier.Stop)
@@ -203,7 +169,7 @@ func (d *driver) drain(t *turn) {
 		d.mu.Lock()
 		inFlight := t.copier.InFlight()
 		d.mu.Unlock()
-		if inFlight == 0 || sleep(deadline, drainTimeout, d.wake) != nil {
+		if inFlight == 0 || sleep(deadline, drainTimeout, t.wake) != nil {
 			return
 		}
 	}

@@ -121,7 +121,7 @@ func (f *fetcher) connect(ctx context.Context) (err error) {
 		members := f.session.members
 		f.session = session{members: map[wireName]*member{}, byID: byID}
 		for _, m := range members {
-			f.session.follow(m.turn, fetchPlan{true, m.offset, m.bytes})
+			f.session.follow(m.turn, fetchPlan{wanted: true, offset: m.offset, bytes: m.bytes})
 		}
 	}
 	return nil
@@ -229,12 +229,6 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 			}
 		}
 	}
-	for _, m := range f.session.joined {
-		if t := m.turn; f.session.members[m.name] == m {
-			t.update(func() { t.heard = true })
-		}
-	}
-	f.session.joined = nil
 	if f.route.track != caughtUpTrack {
 		f.reviewQuiet()
 	}

@@ -44,8 +44,8 @@ func (p *Pump) writePoints(afterBytes int, probe bool) {
 				records, moved = append(records, more...), append(moved, t)
 			}
 			if probe {
-				d.probeDue = true
-				d.poke()
+				t.probeDue = true
+				signal(t.wake)
 			}
 		}
 		d.mu.Unlock()
@@ -58,7 +58,8 @@ func (p *Pump) writePoints(afterBytes int, probe bool) {
 			t.update(t.copier.Unrecorded)
 		}
 	}
-	if len(records) > 0 && p.ctx.Err() == nil {
+	// A tick with nothing to write ends the problem too: no point is owed any more.
+	if (len(records) > 0 || afterBytes == 0) && p.ctx.Err() == nil {
 		p.Problems.Report("journal writes", err)
 	}
 }

@@ -153,7 +153,7 @@ func (p *Pump) Close() {
 func (p *Pump) Obey(controls journal.Controls) {
 	p.controls.Store(&controls)
 	for _, d := range p.allDrivers() {
-		d.poke()
+		signal(d.wake)
 	}
 }
 

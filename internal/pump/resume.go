@@ -67,7 +67,7 @@ func (d *driver) resume(ctx context.Context) (*turn, error) {
 	}
 	p.logLosses(losses...)
 	return &turn{
-		driver: d, copier: copier, env: env, settings: settings, source: source, target: target,
+		driver: d, copier: copier, env: env, settings: settings, source: source, target: target, wake: make(chan struct{}, 1),
 		replica: source.Leader, racked: p.Flow.Consumer.Rack != "" && time.Now().After(d.leaderUntil),
 	}, nil
 }

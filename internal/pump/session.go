@@ -15,7 +15,6 @@ type session struct {
 	order     list.List // of members. Without a session, those served go to the back, as a broker does within one
 
 	changed   []*member
-	joined    []*member // since the last response, which need not name them
 	forgotten []wireName
 	byID      bool // the broker's version names topics by id alone
 }
@@ -62,8 +61,9 @@ func (s *session) follow(t *turn, plan fetchPlan) {
 	default:
 		s.order.MoveToBack(m.place)
 	}
-	if m.turn != t {
-		s.joined = append(s.joined, m)
+	if m.turn != t && plan.unheard {
+		// The broker may know the partition from an earlier turn, and then says nothing until it changes.
+		s.restart()
 	}
 	if m.turn, m.offset, m.bytes = t, plan.offset, plan.bytes; !m.changed {
 		m.changed, s.changed = true, append(s.changed, m)

@@ -37,17 +37,19 @@ func TestASessionNamesOnlyWhatChanged(t *testing.T) {
 	}
 
 	request("0/0 0@0 1@0 2@0", 0) // the broker has no room for a session
-	s.follow(turns[0], fetchPlan{true, 5, 1})
+	s.follow(turns[0], fetchPlan{wanted: true, offset: 5})
 	request("0/0 1@0 2@0 0@5", 7)
 	request("7/1", 7)
-	s.follow(turns[1], fetchPlan{true, 9, 1})
+	s.follow(turns[1], fetchPlan{wanted: true, offset: 9})
 	s.follow(turns[2], fetchPlan{})
 	request("7/2 1@9 -[2]", 7)
 
 	successor := &turn{source: turns[0].source}
-	s.follow(successor, fetchPlan{true, 5, 1})
+	s.follow(successor, fetchPlan{wanted: true, offset: 5})
 	s.follow(turns[0], fetchPlan{})
 	request("7/3 0@5", 7)
 	s.restart()
 	request("7/0 1@9 0@5", 8)
+	s.follow(turns[2], fetchPlan{wanted: true, unheard: true})
+	request("8/0 1@9 0@5 2@0", 9)
 }

@@ -19,6 +19,8 @@ type turn struct {
 	source   *scan.Partition
 	target   *scan.Partition
 	ended    bool
+	wake     chan struct{} // for the driver. It is the turn's own, so that a late signal cuts no pause short
+	probeDue bool
 
 	replica    int32 // the source broker that it reads from
 	racked     bool
@@ -31,6 +33,7 @@ type turn struct {
 	sourceErr  error
 
 	held     []heldFetch // memory that the Copier's queue points into, oldest first
+	kept     int         // the Copier's own bytes, as the budget counts them
 	borrowed int         // batches that a sender has taken and not yet written
 
 	sender      *sender
@@ -51,9 +54,10 @@ type heldFetch struct {
 }
 
 type fetchPlan struct {
-	wanted bool
-	offset int64
-	bytes  int
+	wanted  bool
+	offset  int64
+	bytes   int
+	unheard bool // the turn needs an answer, even if there is nothing to read
 }
 
 // backlogLinger keeps a lane that is about as fast as its source from changing connections all the time.
@@ -122,11 +126,15 @@ func (t *turn) settle() {
 		}
 	}
 	if over, _ := t.copier.Over(); over || t.errand != nil || t.resendAfter != nil {
-		t.driver.poke()
+		signal(t.wake)
 	}
 }
 
 func (t *turn) release() {
+	if kept := t.copier.KeptBytes(); kept != t.kept {
+		t.driver.pump.memory.add(int64(kept - t.kept))
+		t.kept = kept
+	}
 	done := 0
 	for ; t.borrowed == 0 && done < len(t.held) && t.held[done].to <= t.copier.Unsent(); done++ {
 		t.driver.pump.memory.letGo(t.held[done].buffer)
@@ -152,7 +160,7 @@ func (t *turn) routeFetches(now time.Time) {
 		t.successor.review(t)
 	}
 	was := t.told
-	if t.told = (fetchPlan{wanted && !full, offset, bytes}); t.told.wanted != was.wanted || offset != was.offset {
+	if t.told = (fetchPlan{wanted && !full, offset, bytes, !t.heard}); t.told.wanted != was.wanted || offset != was.offset {
 		t.fetcher.review(t)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -53,6 +54,7 @@ type Partition struct {
 	Replicas int
 	InSync   int
 
+	isr     []int32
 	cluster *Cluster
 }
 
@@ -60,6 +62,9 @@ type Partition struct {
 func LaneOf(source, target *Partition) journal.Lane {
 	return journal.Lane{Topic: source.Topic, TopicID: source.TopicID, Target: target.Topic, TargetID: target.TopicID, Partition: source.Index}
 }
+
+// IsInSync reports whether a broker had an in-sync replica of the partition.
+func (p *Partition) IsInSync(broker int32) bool { return slices.Contains(p.isr, broker) }
 
 // Partitions returns a topic's partitions by index, from fresh metadata. For a topic that does not
 // exist, the error is kerr.UnknownTopicOrPartition.
@@ -141,6 +146,7 @@ func (c *Cluster) partitionsOf(t kmsg.MetadataResponseTopic) []*Partition {
 		if described.Partition >= 0 && int(described.Partition) < len(partitions) {
 			p := partitions[described.Partition]
 			p.Leader, p.Epoch, p.Replicas, p.InSync = described.Leader, described.LeaderEpoch, len(described.Replicas), len(described.ISR)
+			p.isr = described.ISR
 		}
 	}
 	return partitions
