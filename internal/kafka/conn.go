@@ -20,6 +20,9 @@ const (
 	maxResponseBytes      = 100 << 20
 )
 
+// flowTimeout is how long a response that is past its deadline may bring nothing.
+const flowTimeout = 5 * time.Second
+
 // Conn is a raw connection to one broker. Requests are pipelined, and answered in the order sent.
 // One goroutine may Send while another Receives; the other methods are safe from any goroutine.
 // A failure on the wire closes the connection, since its stream cannot be trusted any more.
@@ -124,8 +127,22 @@ func (c *Conn) readBody(call Call, deadline time.Time, buffer func(size int) []b
 	} else if body = buffer(size); cap(body) < size {
 		return nil, errors.New("there is no buffer for a response")
 	}
-	_, err := io.ReadFull(c.reader, body[:size])
-	return body[:size], err
+	return body[:size], c.readWhileFlowing(body[:size])
+}
+
+// readWhileFlowing goes on past the deadline for as long as bytes keep coming. On a thin link a large
+// response would otherwise time out, and be asked for again, for ever.
+func (c *Conn) readWhileFlowing(body []byte) error {
+	for {
+		n, err := io.ReadFull(c.reader, body)
+		if n == 0 || !isTimeout(err) {
+			return err
+		}
+		body = body[n:]
+		if err := c.socket.SetReadDeadline(time.Now().Add(flowTimeout)); err != nil {
+			return err
+		}
+	}
 }
 
 func decode(response kmsg.Response, body []byte) error {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/binary"
@@ -8,7 +9,10 @@ import (
 	"hash/crc32"
 	"io"
 	"net"
+	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -153,5 +157,31 @@ func TestConnExpiresBeforeItsSession(t *testing.T) {
 		if got := conn.expiringAt(time.Now().Add(50 * time.Minute)); got != want || conn.Expiring() {
 			t.Errorf("a session of %v: expiring %v now, %v in 50 minutes", lifetime, conn.Expiring(), got)
 		}
+	}
+}
+
+func TestAResponseThatKeepsComingOutlivesItsDeadline(t *testing.T) {
+	for name, stalls := range map[string]bool{"thin link": false, "silence": true} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ours, theirs := net.Pipe()
+				conn := &Conn{socket: ours, reader: bufio.NewReader(ours)}
+				call := Call{response: kmsg.NewPtrFetchResponse()}
+				body := (&kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Topic: strings.Repeat("t", 100)}}}).AppendTo(nil)
+				var broker sync.WaitGroup
+				defer broker.Wait()
+				defer conn.Close()
+				broker.Go(func() {
+					_, err := theirs.Write(binary.BigEndian.AppendUint64(nil, uint64(len(body)+4)<<32))
+					for i := 0; err == nil && i < len(body) && (!stalls || i < 50); i++ {
+						time.Sleep(time.Second)
+						_, err = theirs.Write(body[i : i+1])
+					}
+				})
+				if _, err := conn.Receive(call, time.Now().Add(answerTimeout), nil); isTimeout(err) != stalls || err != nil && !stalls {
+					t.Errorf("got %v", err)
+				}
+			})
+		})
 	}
 }
