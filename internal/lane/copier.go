@@ -121,6 +121,9 @@ func (c *Copier) Unsent() int64 {
 // is acknowledged. It leaves out one that has failed: that may wait for ever, and must not hold up others.
 func (c *Copier) KeptBytes() int { return c.keptBytes }
 
+// Idempotent reports whether the batches carry a producer id and sequences.
+func (c *Copier) Idempotent() bool { return c.chain.Producer != batch.NoProducer }
+
 // InFlight counts the batches whose outcome has not come back.
 func (c *Copier) InFlight() int { return len(c.flights) }
 

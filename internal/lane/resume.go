@@ -190,7 +190,8 @@ func (r *resumption) chooseChain(landing Landing, lesson Lesson) {
 		point.Position = newest.Beginning().Position
 	}
 	refused := lesson.refusedChain == newest.ChainID && point.Sequence <= lesson.refusedSequence
-	if !newest.Private && newest.Number == r.history.Highest && !refused {
+	// A chain with no producer id recognises nothing, and a new one may get an id.
+	if !newest.Private && newest.Producer != batch.NoProducer && newest.Number == r.history.Highest && !refused {
 		r.continued, r.point = &newest, point
 	}
 }

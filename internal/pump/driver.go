@@ -22,7 +22,6 @@ type driver struct {
 	// Only the driver's goroutine touches these.
 	lesson      lane.Lesson
 	leaderUntil time.Time // a follower failed it, so it reads from the leader
-	probedRead  bool
 
 	mu      sync.Mutex
 	turn    *turn // nil between turns
@@ -134,6 +133,7 @@ func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 	case resendAfter != nil:
 		d.relocate(ctx, t, resendAfter)
 	case probeDue:
+		d.probeRights(ctx, t)
 		d.probeSource(ctx, t)
 		d.probeTarget(ctx, t)
 	}

@@ -3,9 +3,11 @@ package pump
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
 )
 
@@ -26,14 +28,32 @@ func (d *driver) probeSource(ctx context.Context, t *turn) {
 	}
 }
 
+// probeRights finds out whether the lane copies at least once. It asks once a turn, and for as long as it does.
+func (d *driver) probeRights(ctx context.Context, t *turn) {
+	d.mu.Lock()
+	idempotent, was := t.copier.Idempotent(), d.status.AtLeastOnce
+	d.mu.Unlock()
+	if t.rightsKnown && was == nil {
+		return
+	}
+	t.rightsKnown = true
+
+	var now *problem.Problem
+	denies := fmt.Sprintf("topic %s is copied at least once, so a crash can cause duplicates: %s denies", d.name.Target, d.pump.Flow.Target)
+	if !idempotent {
+		now = &problem.Problem{Kind: problem.Denied, Cause: denies + " idempotent writes", Remedy: "allow the target's user IdempotentWrite on the cluster, then restart the workers"}
+	} else if _, err := t.env.Target.Producers(ctx); errors.Is(err, lane.ErrUnreadable) {
+		now = &problem.Problem{Kind: problem.Denied, Cause: denies + " Read on it", Remedy: "allow the target's user to Read that topic"}
+	}
+	t.update(func() { d.status.AtLeastOnce = now })
+	if now != nil && was == nil && d.name.Partition == 0 {
+		d.pump.Log.Warn("copying at least once", "topic", d.name.Topic, "cause", now.Cause, "remedy", now.Remedy)
+	}
+}
+
 // probeTarget looks at the target of a lane that has sent nothing lately, which would otherwise never
 // notice that the topic was replaced, nor how much other writers have added.
 func (d *driver) probeTarget(ctx context.Context, t *turn) {
-	if !d.probedRead {
-		_, err := t.env.Target.Producers(ctx)
-		d.probedRead = true
-		d.setAtLeastOnce(errors.Is(err, lane.ErrUnreadable))
-	}
 	var before journal.Point
 	var busy bool
 	t.update(func() {

@@ -40,8 +40,8 @@ type LaneStatus struct {
 	Latency        Latency
 	Delivered      time.Time // when the last batch was acknowledged
 
-	Replicas, InSync int  // of the target partition, at the last resume
-	AtLeastOnce      bool // the target denies reads, so a crash can cause duplicates
+	Replicas, InSync int              // of the target partition, at the last resume
+	AtLeastOnce      *problem.Problem // why a crash can cause duplicates, if it can
 }
 
 // Latency is the time from each batch's timestamp to its acknowledgement. Sum and Count are counters.

@@ -106,15 +106,6 @@ func (d *driver) setPaused(paused bool) bool {
 	return paused
 }
 
-func (d *driver) setAtLeastOnce(unreadable bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.status.AtLeastOnce = unreadable; unreadable && d.name.Partition == 0 {
-		d.pump.Log.Warn("copying at least once: a crash can cause duplicates", "topic", d.name.Topic,
-			"cause", "the target denies Read on "+d.name.Target, "remedy", "allow the target's user to Read that topic")
-	}
-}
-
 // retire takes a lane that is no longer assigned out of the count of blocked ones.
 func (d *driver) retire() {
 	d.mu.Lock()

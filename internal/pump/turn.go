@@ -41,6 +41,7 @@ type turn struct {
 	errand      *lane.Errand
 	resendAfter error // the driver has to find the leader first
 
+	rightsKnown  bool // only the driver touches it
 	delivered    bool // since the last probe
 	progressed   bool
 	unrecorded   int // bytes acknowledged since the last point

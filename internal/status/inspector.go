@@ -34,7 +34,7 @@ type inspection struct {
 func NewInspector(flows []config.Flow, log *slog.Logger) (*Inspector, error) {
 	inspector := &Inspector{}
 	for _, flow := range flows {
-		in := &inspection{flow: flow, orphans: meter{target: flow.Target}}
+		in := &inspection{flow: flow}
 		inspector.flows = append(inspector.flows, in)
 		for i, settings := range []config.Client{flow.Consumer, flow.SourceAdmin, flow.Producer, flow.TargetAdmin} {
 			client, err := kafka.Open(settings, log)

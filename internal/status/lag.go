@@ -28,7 +28,7 @@ type laneMeter struct {
 	topicID     journal.TopicID
 	offset, end int64 // offset may be unknown
 	timestamp   int64 // of the oldest batch that is not acknowledged, or else of the last that is
-	atLeastOnce bool
+	atLeastOnce *problem.Problem
 	assigned    int64 // the counters start from then
 	counters    Totals
 	rates       struct{ records, bytes float64 }

@@ -13,7 +13,6 @@ import (
 // meter turns the statuses of some lanes into their reports. It allocates next to nothing while they are idle.
 // It is not safe for concurrent use.
 type meter struct {
-	target   string // the cluster's alias
 	topics   map[string]*topicMeter
 	replicas map[targetPartition]replicaFinding
 
@@ -134,8 +133,8 @@ func (m *meter) report(now time.Time) (reports []topicReport, problems []problem
 			report := lane.measure(now.UnixMilli())
 			report.Partition = int32(partition)
 			cause, warning := m.replicas[targetPartition{topic.target, report.Partition}].judge(lane.state, lane.problem)
-			if warning == nil && lane.atLeastOnce {
-				warning = atLeastOnce(topic.target, m.target)
+			if warning == nil {
+				warning = lane.atLeastOnce
 			}
 			if report.Problem, report.Warning = list.number(cause), list.number(warning); cause != nil {
 				report.State = Blocked
@@ -184,14 +183,6 @@ func (m *meter) copied() []Copied {
 		all = append(all, copied)
 	}
 	return all
-}
-
-func atLeastOnce(topic, cluster string) *problem.Problem {
-	return &problem.Problem{
-		Kind:   problem.Denied,
-		Cause:  "topic " + topic + " is copied at least once, so a crash can cause duplicates: " + cluster + " denies Read on it",
-		Remedy: "allow the target's user to Read that topic",
-	}
 }
 
 // problemList numbers problems from 1. Those with one cause share a number.

@@ -76,7 +76,6 @@ type Monitor struct {
 func NewMonitor(settings Settings) *Monitor {
 	settings.Worker.ConfigHash = settings.Flow.Hash()
 	m := &Monitor{settings: settings, self: summary{Version: summaryVersion, Worker: settings.Worker, Detail: &detail{}}}
-	m.own.target, m.orphans.target = settings.Flow.Target, settings.Flow.Target
 	m.evidence = evidence{source: settings.Flow.Source, target: settings.Flow.Target, workers: []summary{m.self}, viewer: &detail{}}
 	return m
 }
