@@ -75,7 +75,8 @@ func runVerify(cmd *cobra.Command, flow *flowFlags, topics []string) (verify.Rep
 		opts.Progress = func(done, total int64) {
 			if bar == nil {
 				bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(out), progressbar.OptionSetDescription("comparing"),
-					progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+					progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
+					progressbar.OptionSetRenderBlankState(true))
 			}
 			_ = bar.Set64(done)
 		}

@@ -16,7 +16,9 @@ import (
 // Within a stretch, the nth source record that passes the filter must equal the nth record of the flow
 // on the target. Removed records blur that count. On the target, sequence numbers restore it; on the
 // source, a stretch that agrees does. What is left is settled by content: a record is looked for among
-// all the places that it may have, and is a difference only if none of them has been removed.
+// all the places that it may have, and is a difference if none of them has been removed. It is one too
+// if a target record with its key and timestamp is left over: compaction removes a key's records from
+// the oldest on, so it never leaves each side one that the other lacks.
 type comparison struct {
 	result    *Lane
 	producers []int64        // the flow's
@@ -33,6 +35,7 @@ type comparison struct {
 	misplaced      bool  // the next target record's sequence does not follow the last one's
 	unsure         bool  // an earlier record may have been paired with the wrong copy
 	window         window
+	namesakes      *entry // a target record that was left over, and has one
 }
 
 // run returns a *Difference if it finds one.
@@ -120,11 +123,8 @@ func (c *comparison) reachSource(ctx context.Context, open bool) (batch.Batch, *
 func (c *comparison) reachTarget(ctx context.Context, open bool) (batch.Batch, *batch.Record, error) {
 	target := &c.target
 	b, record, err := target.reach(ctx, open)
-	if corrupt, ok := errors.AsType[*corruptError](err); ok {
-		err = &Difference{Kind: Corrupt, SourceOffset: c.source.offset, TargetOffset: corrupt.offset}
-	}
 	if err != nil || b != nil && !open && !target.startsWhole(b) {
-		return b, record, err
+		return b, record, c.blameTarget(err)
 	}
 
 	certain, possible := int64(0), target.holes
@@ -151,6 +151,14 @@ func (c *comparison) reachTarget(ctx context.Context, open bool) (batch.Batch, *
 	}
 	target.countHoles(certain, possible)
 	return b, record, nil
+}
+
+// blameTarget makes a difference of a target batch that cannot be read.
+func (c *comparison) blameTarget(err error) error {
+	if corrupt, ok := errors.AsType[*corruptError](err); ok {
+		return &Difference{Kind: Corrupt, SourceOffset: c.source.offset, TargetOffset: corrupt.offset}
+	}
+	return err
 }
 
 func (c *comparison) takeTarget(records int64) {
@@ -202,7 +210,7 @@ func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 		case found:
 			c.window.dropBefore(math.MaxInt64, c.unpaired)
 		case target.most < source.least:
-			c.unpaired(candidate.Offset)
+			c.unpaired(entry{offset: candidate.Offset})
 		default:
 			c.window.push(candidate, target.most, c.unpaired)
 		}
@@ -210,9 +218,12 @@ func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 	}
 	removed := c.noteDoubt()
 	switch {
+	case c.namesakes != nil:
+		return c.diagnoseNamesakes(ctx)
 	case found:
 		c.result.Records++
 	case removed || c.unsure:
+		c.window.noteNamesake(original)
 		c.result.leaveOutRecord(target.why, original.Offset)
 	default:
 		return c.diagnose(ctx, true, first)
@@ -228,13 +239,20 @@ func (c *comparison) noteDoubt() (removed bool) {
 	return removed
 }
 
-func (c *comparison) unpaired(targetOffset int64) {
-	c.result.leaveOutRecord(cmp.Or(c.source.why, SourceCompacted), targetOffset)
+func (c *comparison) unpaired(e entry) {
+	why := cmp.Or(c.source.why, SourceCompacted)
+	if e.namesake != nil && c.stretch.chain.Producer >= 0 && why != SourceTruncated {
+		c.namesakes = cmp.Or(c.namesakes, new(e))
+	} else {
+		c.result.leaveOutRecord(why, e.offset)
+	}
 }
 
 // finish accounts for the target records that are left when the source has no more.
 func (c *comparison) finish(ctx context.Context) error {
-	c.window.dropBefore(math.MaxInt64, c.unpaired)
+	if c.window.dropBefore(math.MaxInt64, c.unpaired); c.namesakes != nil {
+		return c.diagnoseNamesakes(ctx)
+	}
 	places := c.source.most
 	if c.stretch.records != unknown && c.stretch.chain.Producer >= 0 {
 		places = min(places, c.stretch.records)
@@ -247,7 +265,7 @@ func (c *comparison) finish(ctx context.Context) error {
 		if c.misplaced || c.target.least >= places {
 			return c.diagnose(ctx, false, left.Offset)
 		}
-		c.unpaired(left.Offset)
+		c.unpaired(entry{offset: left.Offset})
 		c.takeTarget(1)
 	}
 }

@@ -104,8 +104,12 @@ func TestAChangedRecordIsNeverCalledEqual(t *testing.T) {
 		if len(both) == 0 {
 			continue
 		}
-		p := both[m.random.IntN(len(both))]
-		m.target.record(p.target).Value = []byte("changed")
+		p, keyChanged := both[m.random.IntN(len(both))], m.random.IntN(2) == 0
+		if keyChanged {
+			m.target.record(p.target).Key = []byte("changed")
+		} else {
+			m.target.record(p.target).Value = []byte("changed")
+		}
 
 		result, err := m.verify()
 		difference, found := errors.AsType[*Difference](err)
@@ -113,10 +117,10 @@ func TestAChangedRecordIsNeverCalledEqual(t *testing.T) {
 		case found && (difference.Kind != Changed || difference.SourceOffset != p.source || difference.TargetOffset != p.target):
 			t.Fatalf("seed %d, %+v: got %v, want a change at %+v", seed, w, difference, p)
 		case found:
+		case !keyChanged || !w.targetRemovals:
+			t.Fatalf("seed %d, %+v: the change at %+v was not found: %v", seed, w, p, err)
 		case err != nil || !result.leftOut("source", p.source) || result.Records != int64(len(both)-1):
 			t.Fatalf("seed %d, %+v: the change at %+v gave %+v, %v", seed, w, p, result, err)
-		case !w.targetRemovals || !w.sourceRemovals && !w.compactedBefore && len(m.history.Chains) == 1:
-			t.Fatalf("seed %d, %+v: the change at %+v could have been found", seed, w, p)
 		}
 	}
 }
@@ -173,6 +177,12 @@ func TestHistories(t *testing.T) {
 			m.chain(journal.OriginStart, 0, 10)
 			m.send(1, 3, 3)
 		}, 10, nil, &Difference{Duplicated, 3, 10, nil}},
+		"a run that compaction broke past the last point": {func(m *world) {
+			m.chain(journal.OriginStart, 0, 8)
+			m.send(1, 8, 8)
+			m.send(1, 9, 9)
+			m.target.batches[8].records = nil
+		}, 8, []Range{{NotCopiedYet, "source", 8, 9, 0}}, nil},
 		"a target that has lost its end": {func(m *world) {
 			m.chain(journal.OriginStart, 0, 10)
 			m.target.batches, m.target.end = m.target.batches[:8], 8

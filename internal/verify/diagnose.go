@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -23,8 +24,8 @@ func (c *comparison) diagnose(ctx context.Context, expected bool, targetOffset i
 	}
 	var original *batch.Record
 	if expected {
-		if original, err = source.first(ctx, at, at+1, nil); err != nil {
-			return err
+		if original, err = source.first(ctx, at, at+1, nil); err != nil || original == nil {
+			return cmp.Or(err, errCleanedMeanwhile)
 		}
 	}
 	if found == nil {
@@ -63,6 +64,18 @@ func (c *comparison) diagnose(ctx context.Context, expected bool, targetOffset i
 	}
 	return &Difference{Kind: Changed, SourceOffset: at, TargetOffset: found.Offset, Fields: batch.ChangedFields(original, found)}
 }
+
+func (c *comparison) diagnoseNamesakes(ctx context.Context) error {
+	source, target := *c.namesakes.namesake, c.namesakes.offset
+	original, sourceErr := c.source.searcher().first(ctx, source, source+1, nil)
+	copied, targetErr := c.target.searcher().first(ctx, target, target+1, nil)
+	if err := errors.Join(sourceErr, targetErr); err != nil || original == nil || copied == nil {
+		return cmp.Or(err, errCleanedMeanwhile)
+	}
+	return &Difference{Kind: Changed, SourceOffset: source, TargetOffset: target, Fields: batch.ChangedFields(original, copied)}
+}
+
+var errCleanedMeanwhile = errors.New("compaction removed a record while it was being compared")
 
 // searcher returns a stream of its own, over the same records of the whole log.
 func (s *stream) searcher() *stream {

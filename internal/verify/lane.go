@@ -16,14 +16,15 @@ func (c *comparison) lane(ctx context.Context, history journal.History, settled 
 	stretches := plan(history)
 	last := stretch{to: first.Beginning().Position, chain: first.Chain, filter: first.Filter}
 	if n := len(stretches); n > 0 {
-		if c.tipKnown && stretches[n-1].chain.Producer >= 0 {
-			// Whatever else the flow has written out there is outside the run of sequences.
-			stretches[n-1].to.Target = max(stretches[n-1].to.Target, settled)
-		}
 		last = stretches[n-1]
 	}
 	if err := c.run(ctx, stretches); err != nil {
 		return err
+	}
+	if c.tipKnown && last.chain.Producer >= 0 {
+		if err := c.strays(ctx, last, settled); err != nil {
+			return err
+		}
 	}
 	from := last.to.Source
 	for _, gap := range c.gaps {
@@ -33,6 +34,18 @@ func (c *comparison) lane(ctx context.Context, history journal.History, settled 
 		}
 	}
 	return c.tail(ctx, from, last.filter)
+}
+
+// strays looks for a record of the flow's past the end of its run of sequences. After a hole there is no
+// telling: compaction breaks a run too.
+func (c *comparison) strays(ctx context.Context, last stretch, settled int64) error {
+	last.from, last.to.Target = last.to, settled
+	c.begin(last)
+	_, stray, err := c.target.reach(ctx, true)
+	if err != nil || stray == nil || c.target.holes > 0 {
+		return c.blameTarget(err)
+	}
+	return c.diagnose(ctx, false, stray.Offset)
 }
 
 // head accounts for the offsets before a lane's first chain.

@@ -153,3 +153,15 @@ func TestCompactionOnEitherSideIsNoDifference(t *testing.T) {
 	records := f.Source.ReadPartition(t, topic, 0, harness.Committed)
 	checkOneByte(t, f, topic, records[20])
 }
+
+func TestARecordedGapIsNoDifference(t *testing.T) {
+	f := kafkaFlow(t)
+	topic := f.Topic(t, "gap", 1)
+	f.Source.Produce(t, harness.Numbered(topic, 0, 20)...)
+	f.Target.CreateTopic(t, f.Remote(topic), 1)
+	// No worker has run, so this creates the journal.
+	harness.Kferry(t, "skip", "--config", f.File(t), "--topic", topic, "--partition", "0", "--offset", "7", "--yes").OK(t)
+	f.Start(t)
+	f.Target.WaitSize(t, f.Remote(topic), 19)
+	expect(t, verify(t, f, "--topic", topic), 0, "19 records equal", "source offset 7: they are on record as a gap")
+}
