@@ -184,7 +184,13 @@ func (l *Lane) backward(ctx context.Context, offset int64) (answer Answer, err e
 	case err != nil:
 		return answer, err
 	case found.caughtUp:
-		return Answer{Offset: l.newest().last().Source, caughtUp: true}, nil
+		last := l.newest().last()
+		answer = Answer{Offset: last.Source, caughtUp: true}
+		bounds, err := l.target.Bounds(ctx)
+		if cleared(last) < bounds.Start {
+			answer.Doubt = Vanished // later copies may have been read, and deleted before a point was written
+		}
+		return answer, err
 	case found.inGap:
 		answer, err = l.backwardInGap(ctx, found.segment, offset)
 	default:
@@ -195,6 +201,9 @@ func (l *Lane) backward(ctx context.Context, offset int64) (answer Answer, err e
 		if later.Start < answer.Offset {
 			answer = Answer{Offset: later.Start, Doubt: Repeated}
 		}
+	}
+	if slices.ContainsFunc(l.segments[:found.segment], func(earlier segment) bool { return earlier.last().Source > answer.Offset }) {
+		answer = answer.doubting(Repeated)
 	}
 	return answer, err
 }
