@@ -7,7 +7,11 @@ package cutover
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/groups"
@@ -28,7 +32,7 @@ func OpenTarget(ctx context.Context, file *config.File, flow config.Flow, log *s
 	if err != nil {
 		return nil, err
 	}
-	journal, err := store.Open(ctx, cluster.Logs, flow.JournalTopic())
+	journal, err := onceSettled(ctx, func() (*store.Store, error) { return store.Open(ctx, cluster.Logs, flow.JournalTopic()) })
 	if err != nil {
 		cluster.Close()
 		return nil, err
@@ -70,4 +74,26 @@ func (s *Session) Close() {
 	s.locator.Close()
 	s.source.Close()
 	s.target.Close()
+}
+
+// settleTimeout is how long a command waits for brokers that are starting or electing leaders, as they
+// often are when consumers have to move.
+const settleTimeout = 15 * time.Second
+
+// onceSettled repeats a step that only reads, while brokers answer with an error that passes. A cluster
+// that does not answer at all is reported at once.
+func onceSettled[T any](ctx context.Context, step func() (T, error)) (T, error) {
+	deadline := time.Now().Add(settleTimeout)
+	for {
+		result, err := step()
+		passing := kerr.IsRetriable(err) && !errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.OffsetOutOfRange)
+		if !passing || time.Now().After(deadline) {
+			return result, err
+		}
+		select {
+		case <-ctx.Done():
+			return result, err
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
 }

@@ -30,6 +30,10 @@ type Failover struct {
 
 // PlanFailover works out a failover from what the flow has stored on the target. It only reads.
 func (t *Target) PlanFailover(ctx context.Context, selection Selection) (*Failover, error) {
+	return onceSettled(ctx, func() (*Failover, error) { return t.planFailover(ctx, selection) })
+}
+
+func (t *Target) planFailover(ctx context.Context, selection Selection) (*Failover, error) {
 	if err := t.journal.Sync(ctx); err != nil {
 		return nil, err
 	}
@@ -110,11 +114,14 @@ func (t *Target) logsOf(ctx context.Context, checkpoints map[string][]groups.Che
 	names := slices.Collect(maps.Keys(logs))
 	eachAtOnce(len(names), func(i int) {
 		log := logs[names[i]]
-		partition, err := t.cluster.Logs.Partition(ctx, names[i].Topic, names[i].Index)
-		if log.err = err; err == nil {
+		log.Bounds, log.err = onceSettled(ctx, func() (lane.Bounds, error) {
+			partition, err := t.cluster.Logs.Partition(ctx, names[i].Topic, names[i].Index)
+			if err != nil {
+				return lane.Bounds{}, err
+			}
 			log.id = partition.TopicID
-			log.Bounds, log.err = partition.Bounds(ctx)
-		}
+			return partition.Bounds(ctx)
+		})
 	})
 	return logs
 }

@@ -27,6 +27,10 @@ type Translation struct {
 // Translate turns a source offset into a target offset, or the reverse. In reverse the topic may have
 // either of its names.
 func (s *Session) Translate(ctx context.Context, partition groups.Partition, offset int64, reverse bool) (Translation, error) {
+	return onceSettled(ctx, func() (Translation, error) { return s.translate(ctx, partition, offset, reverse) })
+}
+
+func (s *Session) translate(ctx context.Context, partition groups.Partition, offset int64, reverse bool) (Translation, error) {
 	if err := s.locator.Refresh(ctx); err != nil {
 		return Translation{}, err
 	}
@@ -74,6 +78,10 @@ func noOffsets(group, where string) error {
 
 // Export returns a group's position on the target, as it stands on the source now.
 func (s *Session) Export(ctx context.Context, group string) (GroupMove, error) {
+	return onceSettled(ctx, func() (GroupMove, error) { return s.export(ctx, group) })
+}
+
+func (s *Session) export(ctx context.Context, group string) (GroupMove, error) {
 	survey, err := s.survey(ctx, Selection{Groups: []string{group}})
 	if err != nil {
 		return GroupMove{}, err

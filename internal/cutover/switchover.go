@@ -66,12 +66,14 @@ func (r *Switchover) wait(kind WaitKind, name, format string, args ...any) {
 
 // Rehearse says what a switchover would do and wait for, and what a failover would cost instead.
 func (s *Session) Rehearse(ctx context.Context, options SwitchoverOptions) (*Switchover, error) {
-	result, err := s.look(ctx, options, &stillness{})
-	if err != nil {
-		return nil, err
-	}
-	result.Stranded = s.stranded(ctx, options.Selection)
-	return result, s.assessRisks(ctx, result)
+	return onceSettled(ctx, func() (*Switchover, error) {
+		result, err := s.look(ctx, options, &stillness{})
+		if err != nil {
+			return nil, err
+		}
+		s.countStranded(ctx, result, options.Selection)
+		return result, s.assessRisks(ctx, result)
+	})
 }
 
 // Switch waits until it is safe, and then commits the groups' offsets on the target. If it is not safe
@@ -79,7 +81,7 @@ func (s *Session) Rehearse(ctx context.Context, options SwitchoverOptions) (*Swi
 func (s *Session) Switch(ctx context.Context, options SwitchoverOptions, progress func([]Wait)) (*Switchover, error) {
 	deadline := time.Now().Add(options.Timeout)
 	still := &stillness{quiet: options.Quiet}
-	result, err := s.look(ctx, options, still)
+	result, err := onceSettled(ctx, func() (*Switchover, error) { return s.look(ctx, options, still) })
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +107,8 @@ func (s *Session) Switch(ctx context.Context, options SwitchoverOptions, progres
 		}
 	}
 	s.target.commit(ctx, result.Groups)
-	result.Applied, result.Stranded = true, s.stranded(ctx, options.Selection)
+	result.Applied = true
+	s.countStranded(ctx, result, options.Selection)
 	return result, nil
 }
 

@@ -1,6 +1,7 @@
 package cutover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -144,16 +145,25 @@ func (s *Session) measure(ctx context.Context, partition *scan.Partition, d *dra
 	return err
 }
 
-// stranded returns what the flow the other way has left to copy. It is a report, so it leaves out what it
-// cannot find.
-func (s *Session) stranded(ctx context.Context, selection Selection) []Backlog {
+// countStranded reports what the flow the other way has left to copy. It holds up nothing.
+func (s *Session) countStranded(ctx context.Context, result *Switchover, selection Selection) {
 	partitions := slices.DeleteFunc(s.locator.Returning(), func(p groups.Partition) bool { return s.flow.Policy.IsHeartbeat(p.Topic) })
-	backlogs := make([]Backlog, len(partitions))
+	backlogs, errs := make([]Backlog, len(partitions)), make([]error, len(partitions))
 	eachAtOnce(len(partitions), func(i int) {
-		if id, lane, err := s.locator.ReturningLane(ctx, partitions[i]); err == nil && selects(selection.Topics, id.Target) {
-			backlogs[i] = Backlog{Topic: id.Topic, Partition: id.Partition}
-			backlogs[i].Records, _ = lane.Uncopied(ctx, 0)
-		}
+		backlogs[i] = Backlog{Topic: partitions[i].Topic, Partition: partitions[i].Index}
+		backlogs[i].Records, errs[i] = onceSettled(ctx, func() (int64, error) {
+			id, lane, err := s.locator.ReturningLane(ctx, partitions[i])
+			switch {
+			case errors.Is(err, groups.ErrNoLane), errors.Is(err, kerr.UnknownTopicOrPartition):
+				return 0, nil
+			case err != nil || !selects(selection.Topics, id.Target):
+				return 0, err
+			}
+			return lane.Uncopied(ctx, 0)
+		})
 	})
-	return slices.DeleteFunc(backlogs, func(b Backlog) bool { return b.Records == 0 })
+	result.Stranded = slices.DeleteFunc(backlogs, func(b Backlog) bool { return b.Records == 0 })
+	if err := cmp.Or(errs...); err != nil {
+		result.Warnings = append(result.Warnings, "stranded records could not all be counted: "+err.Error())
+	}
 }

@@ -2,10 +2,12 @@ package groups
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
@@ -92,8 +94,9 @@ func (l *Locator) readJournals(ctx context.Context, s *site) (err error) {
 	}
 	s.inflows = nil
 	for _, w := range writers {
-		// Without the journal of another writer on the target, its records could be skipped.
-		if w.Err != nil && s == l.target {
+		// Without the journal of another writer on the target, its records could be skipped. Elsewhere
+		// positions only come out earlier, which must do where kferry is not allowed to look.
+		if w.Err != nil && (s == l.target || !errors.Is(w.Err, kerr.TopicAuthorizationFailed)) {
 			return w.Err
 		}
 		if w.Store != nil {

@@ -30,7 +30,7 @@ func (l *Lane) gapBefore(i int) (gap, bool) {
 }
 
 // firstInGap returns the first copy at or after a target offset in the gap before a segment.
-func (l *Lane) firstInGap(ctx context.Context, i int, offset int64) (answer Answer, found bool, err error) {
+func (l *Lane) firstInGap(ctx context.Context, i int, offset int64, vanished bool) (answer Answer, found bool, err error) {
 	g, ok := l.gapBefore(i)
 	if offset = max(offset, g.from.Target); !ok || offset >= g.to.Target {
 		return answer, false, nil
@@ -38,14 +38,15 @@ func (l *Lane) firstInGap(ctx context.Context, i int, offset int64) (answer Answ
 	if g.byMM2 {
 		return Answer{Offset: offset}, true, nil // its batches look like anybody's
 	}
-	return l.firstCopyIn(ctx, max(offset, cleared(g.from)), g.to.Target)
+	return l.firstCopyIn(ctx, max(offset, cleared(g.from)), g.to.Target, vanished)
 }
 
 // firstCopyIn searches target offsets for a record with one of the lane's producer ids.
-func (l *Lane) firstCopyIn(ctx context.Context, from, to int64) (answer Answer, found bool, err error) {
+func (l *Lane) firstCopyIn(ctx context.Context, from, to int64, vanished bool) (answer Answer, found bool, err error) {
 	producers := l.Producers()
 	err = l.target.each(ctx, from, to, scan.Uncommitted, func(r run) bool {
-		found = r.content == unseen || r.content == records && (len(producers) == 0 || slices.Contains(producers, r.producer))
+		found = r.content == unseen || r.content == hole && vanished ||
+			r.content == records && (len(producers) == 0 || slices.Contains(producers, r.producer))
 		if answer.Offset = r.from; r.content == unseen {
 			answer.Doubt = NotWalked
 		}
@@ -56,7 +57,7 @@ func (l *Lane) firstCopyIn(ctx context.Context, from, to int64) (answer Answer, 
 
 // forwardInGap translates a source offset that precedes a segment, if copies lie in the gap.
 func (l *Lane) forwardInGap(ctx context.Context, i int, offset int64) (Answer, bool, error) {
-	answer, found, err := l.firstInGap(ctx, i, 0)
+	answer, found, err := l.firstInGap(ctx, i, 0, false)
 	g, _ := l.gapBefore(i)
 	switch {
 	case !found || err != nil || offset <= g.from.Source:

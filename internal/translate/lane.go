@@ -91,10 +91,10 @@ func (l *Lane) Next(ctx context.Context, offset int64) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	found, err := l.findOnTarget(ctx, offset)
+	found, err := l.findOnTarget(ctx, offset, false)
 	if err == nil && found.caughtUp {
 		// Past the newest point the producer id tells, with no need of the source.
-		answer, ok, err := l.firstCopyIn(ctx, max(offset, cleared(l.newest().last())), bounds.End)
+		answer, ok, err := l.firstCopyIn(ctx, max(offset, cleared(l.newest().last())), bounds.End, false)
 		if ok || err != nil {
 			return answer, err
 		}
@@ -179,7 +179,7 @@ func (l *Lane) afterAll() Answer {
 }
 
 func (l *Lane) backward(ctx context.Context, offset int64) (answer Answer, err error) {
-	found, err := l.findOnTarget(ctx, offset)
+	found, err := l.findOnTarget(ctx, offset, true)
 	switch {
 	case err != nil:
 		return answer, err

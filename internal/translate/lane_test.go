@@ -78,7 +78,7 @@ func checkBackward(l *modelLane, translator *translate.Lane, mustBeExact bool) e
 		for _, r := range b.records {
 			if r.by == l {
 				copiedTo[r.origin] = append(copiedTo[r.origin], r.offset)
-				repeats = repeats || len(copiedTo[r.origin]) > 1 // which the journal may not know of
+				repeats = repeats || len(copiedTo[r.origin]) > 1 || r.from >= l.at.Source // which the journal may not know of
 			}
 		}
 	}

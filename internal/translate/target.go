@@ -68,9 +68,10 @@ type finding struct {
 	sequenceDoubt Doubt
 }
 
-func (l *Lane) findOnTarget(ctx context.Context, offset int64) (finding, error) {
+// findOnTarget takes a hole in a gap for a copy if vanished is set: the source may still have its record.
+func (l *Lane) findOnTarget(ctx context.Context, offset int64, vanished bool) (finding, error) {
 	for i, s := range l.segments {
-		if answer, ok, err := l.firstInGap(ctx, i, offset); ok || err != nil {
+		if answer, ok, err := l.firstInGap(ctx, i, offset, vanished); ok || err != nil {
 			return finding{Answer: answer, segment: i, inGap: true}, err
 		}
 		next := slices.IndexFunc(s.points, func(q journal.Point) bool { return q.Sequence > 0 && q.Target > offset })

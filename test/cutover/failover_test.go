@@ -12,10 +12,15 @@ import (
 	"github.com/kferry/kferry/test/harness"
 )
 
+// refuseWrites strands what the source takes from now on.
+func refuseWrites(fake *harness.Cluster, topic string) (mend func()) {
+	return fake.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.NotEnoughReplicas, Count: -1}).Remove
+}
+
 func TestFailoverNeedsOnlyTheTarget(t *testing.T) {
 	m := startMigration(t, fakeFlow(t))
 	ahead := m.Prefix + "ahead"
-	m.Target.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: m.Remote(m.topic), Err: kerr.NotEnoughReplicas, Count: -1})
+	refuseWrites(m.Target, m.Remote(m.topic))
 	write(t, m.Source, m.topic, 30)
 	commit(t, m.Source, ahead, m.topic, 130)
 	waitCheckpoint(t, m.Flow, ahead, m.Remote(m.topic), 130, 90)

@@ -43,6 +43,17 @@ func checkSyncRules(t *testing.T, f *harness.Flow) {
 	waitCommit(t, f.Target, active, remote, 0, 40)
 }
 
+func TestLiveListsDecideWhichGroupsAreSynced(t *testing.T) {
+	m := startMigration(t, fakeFlow(t), syncGroups)
+	waitCommit(t, m.Target, m.group, m.Remote(m.topic), 0, 40)
+	harness.Kferry(t, command("groups", m.file, m.Flow, "--add", "late", "--add-blacklist", m.group)...).OK(t)
+	commit(t, m.Source, "late", m.topic, 30)
+	waitCommit(t, m.Target, "late", m.Remote(m.topic), 0, 20)
+	commit(t, m.Source, m.group, m.topic, 90)
+	waitRounds(t, m.Flow, 1)
+	expect(t, "the offset of the denied group", m.offset(t), 40)
+}
+
 func TestASyncedOffsetIsNeverSyncedBack(t *testing.T) {
 	for name, sameName := range map[string]bool{"prefixed": false, "same name": true} {
 		t.Run(name, func(t *testing.T) {
