@@ -64,6 +64,7 @@ func (f *failoverCommand) run(cmd *cobra.Command) error {
 		if err := f.propose(cmd, result, text, question); err != nil {
 			return err
 		}
+		text = func(out io.Writer) { printFailoverGroups(out, result) } // the losses are on the screen
 	}
 	if result, err = target.ApplyFailover(cmd.Context(), selection); err != nil {
 		return err
@@ -90,21 +91,25 @@ func printFailover(out io.Writer, result *cutover.Failover) {
 		rows = append(rows, []string{p.Topic, decimal(int64(p.Partition)), offset, at, decimal(p.LostAtLeast), note})
 	}
 	printRows(out, rows)
+	source := problem.Printable(result.Source)
+	if result.LostAtLeast > 0 {
+		fmt.Fprintf(out, "\nAt least %d records are stranded on %s, as is whatever it took after it was last seen.\n", result.LostAtLeast, source)
+	} else {
+		fmt.Fprintf(out, "\nNo record is known to be lost, but whatever %s took after it was last seen is stranded there.\n", source)
+	}
+	fmt.Fprintf(out, "If %s returns and the flow runs, they are copied then.\n", source)
+	printFailoverGroups(out, result)
+}
+
+func printFailoverGroups(out io.Writer, result *cutover.Failover) {
 	fmt.Fprintln(out)
 	printMoves(out, result.Groups, []string{"AGE"}, func(g cutover.GroupMove, _ cutover.OffsetMove) []string {
 		return []string{(time.Duration(*g.AgeSeconds) * time.Second).String()}
 	})
 	printList(out, "Warnings:", result.Warnings)
-	source := problem.Printable(result.Source)
-	if result.LostAtLeast > 0 {
-		fmt.Fprintf(out, "\nAt least %d records are stranded on %s, and so is whatever it took after it was last seen.\n", result.LostAtLeast, source)
-	} else {
-		fmt.Fprintf(out, "\nNo record is known to be lost, but whatever %s took after it was last seen is stranded there.\n", source)
-	}
-	fmt.Fprintf(out, "If %s returns and the flow runs, they are copied then.\n", source)
 	if result.Applied {
-		fmt.Fprintln(out, movesSummary(result.Groups, result.Target))
+		fmt.Fprintf(out, "\n%s\n", movesSummary(result.Groups, result.Target))
 	} else {
-		fmt.Fprintln(out, "Nothing has been changed.")
+		fmt.Fprintln(out, "\nNothing has been changed.")
 	}
 }

@@ -135,7 +135,10 @@ func (s *Session) look(ctx context.Context, options SwitchoverOptions, still *st
 		result.wait(WaitError, "", "%v", survey.Partial)
 	}
 	for _, standing := range survey.Standings {
-		result.Groups = append(result.Groups, s.judge(result, standing))
+		readsMore := func(p *groups.Placement) bool { return !s.flow.Policy.IsHeartbeat(p.SourceTopic) }
+		if len(options.Groups) > 0 || standing.Err != nil || slices.ContainsFunc(standing.Placements, readsMore) {
+			result.Groups = append(result.Groups, s.judge(result, standing))
+		}
 	}
 	for _, name := range s.consumersWithoutOffsets(ctx, survey.Unplaced, options.Selection) {
 		result.wait(WaitMembers, name, "group %s has members on %s", name, s.flow.Source)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
@@ -57,27 +58,32 @@ func (j *Job) Run(ctx context.Context) {
 	if flow.SyncGroupOffsets.Enabled {
 		interval = min(interval, flow.SyncGroupOffsets.Interval)
 	}
-	for {
+	for retry := firstRetry; ; {
 		began := time.Now()
 		err := t.round(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		j.problems.Report(checkpointsJob, err)
-		pause := interval - time.Since(began)
+		// A topic that was just created, or a leader that has just moved, is no news.
+		if retry > firstRetry || !kerr.IsRetriable(err) {
+			j.problems.Report(checkpointsJob, err)
+		}
+		pause := max(interval-time.Since(began), interval/10)
 		if err != nil || t.waiting {
-			pause = min(pause, retryPause)
+			pause, retry = min(pause, retry), min(2*retry, max(interval, 2*firstRetry))
+		} else {
+			retry = firstRetry
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(max(pause, interval/10)):
+		case <-time.After(pause):
 		}
 	}
 }
 
-// retryPause is the longest wait after a round that left something undone.
-const retryPause = 5 * time.Second
+// firstRetry is the wait after a round that left something undone. It doubles up to the interval.
+const firstRetry = time.Second
 
 // term is what a leader keeps from one round to the next.
 type term struct {

@@ -16,12 +16,14 @@ type gap struct {
 	from  journal.Point // zero before the first segment
 	to    journal.Point
 	byMM2 bool
+	// anonymous says that the copies in it do not carry the lane's producer ids.
+	anonymous bool
 }
 
 // gapBefore reports whether copies may lie in the gap before a segment.
 func (l *Lane) gapBefore(i int) (gap, bool) {
 	s := l.segments[i]
-	g := gap{to: s.Beginning(), byMM2: s.Origin == journal.OriginMM2}
+	g := gap{to: s.Beginning(), byMM2: s.Origin == journal.OriginMM2, anonymous: s.inherits()}
 	if i > 0 {
 		g.from = l.segments[i-1].last()
 	}
@@ -35,8 +37,8 @@ func (l *Lane) firstInGap(ctx context.Context, i int, offset int64, vanished boo
 	if offset = max(offset, g.from.Target); !ok || offset >= g.to.Target {
 		return answer, false, nil
 	}
-	if g.byMM2 {
-		return Answer{Offset: offset}, true, nil // its batches look like anybody's
+	if g.anonymous {
+		return Answer{Offset: offset}, true, nil
 	}
 	return l.firstCopyIn(ctx, max(offset, cleared(g.from)), g.to.Target, vanished)
 }

@@ -38,6 +38,11 @@ type segment struct {
 
 func (s segment) last() journal.Point { return s.points[len(s.points)-1] }
 
+// inherits reports whether the copies before the segment are another tool's, or were restored from a backup.
+func (s segment) inherits() bool {
+	return s.Origin == journal.OriginMM2 || s.Origin == journal.OriginReset
+}
+
 // cleared is the target offset before which a point's next record cannot lie.
 func cleared(p journal.Point) int64 { return max(p.Target, p.Scanned) }
 
@@ -170,8 +175,11 @@ func (l *Lane) forward(ctx context.Context, offset int64) (answer Answer, err er
 
 // afterAll is the answer for a group that has read every copy.
 func (l *Lane) afterAll() Answer {
+	if l.beyond != "" {
+		return Answer{Offset: cleared(l.newest().last()), caughtUp: true}
+	}
 	for _, s := range slices.Backward(l.segments) {
-		if s.last().Sequence > 0 || s.Origin == journal.OriginMM2 {
+		if s.last().Sequence > 0 || s.inherits() {
 			return Answer{Offset: s.last().Target, caughtUp: true}
 		}
 	}

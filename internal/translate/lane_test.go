@@ -172,6 +172,7 @@ func TestVanishedRecordsRoundDownAndAreFlagged(t *testing.T) {
 
 func TestCrashesAndGapsNeverSkip(t *testing.T) {
 	eachSeed(t, 400, func(random *rand.Rand) error {
+		skipped := map[int64]bool{}
 		l := busyLane(random, func(l *modelLane) {
 			switch recorded := l.history().Chains[l.history().Current()].Furthest().Source; random.IntN(25) {
 			case 0: // an unsure resume, with no closing point
@@ -179,6 +180,7 @@ func TestCrashesAndGapsNeverSkip(t *testing.T) {
 				l.point()
 			case 1: // an operator skips a record
 				l.point()
+				skipped[l.at.Source] = true
 				l.claim(min(l.at.Source+1, l.from.end), journal.OriginLoss, false)
 				l.point()
 			case 2: // a stale worker's claim, while the owner goes on
@@ -191,12 +193,17 @@ func TestCrashesAndGapsNeverSkip(t *testing.T) {
 				l.claim(l.at.Source, "", false)
 			}
 		})
+		for _, r := range l.from.visible() {
+			r.gone = skipped[r.offset]
+		}
 		translator, copies := l.translator(), l.copies()
 		for offset := range l.from.end + 1 {
 			got, err := translator.Forward(t.Context(), offset)
 			reread := map[*record]bool{}
 			for _, r := range slices.Backward(copies) {
-				if reread[r.origin] = reread[r.origin] || r.offset >= got.Offset; err != nil || r.from >= offset && !reread[r.origin] {
+				// A copy that no point covers is made again, unless an operator has given up on its record.
+				reread[r.origin] = reread[r.origin] || r.offset >= got.Offset || r.from >= l.at.Source || skipped[r.from]
+				if err != nil || r.from >= offset && !reread[r.origin] {
 					return fmt.Errorf("%d became %+v, which skips %d (%v)", offset, got, r.offset, err)
 				}
 			}

@@ -21,6 +21,15 @@ func (l *Lane) extend(ctx context.Context) error {
 			return err
 		}
 	}
+	if l.beyond == "" {
+		// A landing ends where a batch has vanished, though more may follow.
+		more, found, err := l.firstCopyIn(ctx, cleared(l.newest().last()), bounds.End, false)
+		if err != nil {
+			return err
+		} else if found {
+			l.beyond = more.doubting(Vanished).Doubt
+		}
+	}
 	l.extended = true
 	return nil
 }

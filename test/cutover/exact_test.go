@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kferry/kferry/internal/mm2"
 	"github.com/kferry/kferry/test/harness"
 )
 
@@ -57,7 +59,7 @@ func checkTwentyGroups(t *testing.T, f *harness.Flow, also func(topic string, wa
 	f.Source.DeleteRecords(t, topic, 0, 151) // and inside what has been copied
 	harness.StartWorker(t, file)
 	transact()
-	f.Target.WaitSize(t, f.Remote(topic), 1)
+	// The source no longer has all that was copied, so only kferry can tell when the copy has drained.
 	harness.Kferry(t, command("switchover", file, f, "--yes", "--quiet-period", "0s", "--group", f.Prefix+"before-1")...).OK(t)
 	placeGroups("after")
 	for group, offset := range want {
@@ -103,6 +105,28 @@ func TestTranslateGoesBothWaysAndFlagsWhatIsInexact(t *testing.T) {
 		if result := harness.Kferry(t, args...); result.Code != 2 || !strings.Contains(result.Stderr, cause) {
 			t.Errorf("want exit code 2 and %q, got %d and %q", cause, result.Code, result.Stderr)
 		}
+	}
+}
+
+func TestWhatMirrorMaker2CopiedTranslatesByItsOffsetSyncs(t *testing.T) {
+	f := fakeFlow(t)
+	topic := f.Topic(t, "orders", 1)
+	leave := func(c *harness.Cluster, internal string, key, value []byte) {
+		c.CreateTopic(t, internal, 1, "cleanup.policy=compact")
+		c.Produce(t, &kgo.Record{Topic: internal, Key: key, Value: value})
+	}
+	write(t, f.Source, topic, 120)
+	f.Target.CreateTopic(t, f.Remote(topic), 1)
+	write(t, f.Target, f.Remote(topic), 80) // its copies of 20 to 99
+	leave(f.Target, mm2.OffsetsTopic(f.SourceAlias), mm2.OffsetKey{Connector: mm2.SourceConnector, Cluster: f.SourceAlias, Topic: topic}.Encode(), mm2.EncodeOffset(99))
+	key, value := mm2.OffsetSync{Topic: topic, Upstream: 50, Downstream: 30}.Encode()
+	leave(f.Source, "mm2-offset-syncs."+f.TargetAlias+".internal", key, value)
+	file := f.File(t)
+	harness.StartWorker(t, file)
+	f.Target.WaitSize(t, f.Remote(topic), 100)
+
+	for offset, want := range map[string]translation{"40": {0, false, "copied-by-mm2"}, "70": {31, false, "copied-by-mm2"}, "110": {90, true, ""}} {
+		expect(t, "the translation of "+offset, runJSON[translation](t, 0, command("translate", file, f, "--topic", topic, "--partition", "0", "--offset", offset)), want)
 	}
 }
 

@@ -63,21 +63,30 @@ func checkAggregate(t *testing.T, clusters []*harness.Cluster) {
 
 func TestFlowsInSeparateFilesAggregateByEachOthersCheckpoints(t *testing.T) {
 	a, c := aggregation(fakes(t, 3, harness.Options{}))
-	topic, group := a.Topic(t, "orders", 1), a.Prefix+"both"
-	c.Topic(t, "orders", 1)
 	a.Start(t, everySecond, syncGroups)
 	c.Start(t, everySecond, syncGroups)
+	checkOneSourceDies(t, a, c)
+}
+
+func TestADeadSourceDoesNotHoldUpTheGroupsOfAnother(t *testing.T) {
+	a, c := aggregation(fakes(t, 3, harness.Options{}))
+	harness.StartWorker(t, deployment(t, []*harness.Flow{a, c}, syncGroups))
+	checkOneSourceDies(t, a, c)
+}
+
+func checkOneSourceDies(t *testing.T, a, c *harness.Flow) {
+	topic, group := a.Topic(t, "orders", 1), a.Prefix+"both"
+	c.Topic(t, "orders", 1)
 	fromA, fromC := interleave(t, a, c, topic)
 
-	commit(t, a.Source, group, topic, 35)
-	waitCommit(t, a.Target, group, topic, 0, wantOn(t, a.Target, topic, fromA[:35]))
+	commit(t, a.Source, group, topic, 15)
+	waitCommit(t, a.Target, group, topic, 0, wantOn(t, a.Target, topic, fromA[:15]))
 	commit(t, c.Source, group, topic, 25)
-	waitCommit(t, a.Target, group, topic, 0, wantOn(t, a.Target, topic, fromA[:35], fromC[:25]))
+	waitCheckpoint(t, c, group, topic, 25, wantOn(t, a.Target, topic, fromA[:15], fromC[:25]))
 
 	c.Source.Kill()
 	commit(t, a.Source, group, topic, 40)
-	waitRounds(t, a, 1)
-	expect(t, "the offset with one source dead", committed(t, a.Target, group, topic, 0).At, wantOn(t, a.Target, topic, fromA, fromC[:25]))
+	waitCommit(t, a.Target, group, topic, 0, wantOn(t, a.Target, topic, fromA, fromC[:25]))
 }
 
 func TestAGroupInAMeshFollowsEveryOrigin(t *testing.T) {
