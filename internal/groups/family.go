@@ -110,6 +110,8 @@ type graph struct {
 	nodes map[*member]*translate.Node
 	edges map[*translate.Edge]link
 	own   *translate.Edge // the flow's own lane into the root, if it has one
+	// unfinished says that a flow has begun a topic of the family, and not yet this partition.
+	unfinished bool
 }
 
 // graphOptions say how much a graph may read.
@@ -146,6 +148,7 @@ func (l *Locator) graphOf(f *family, index int32, options graphOptions) (*graph,
 		}
 		history, ok := k.history(index, ids[k.to])
 		if !ok {
+			g.unfinished = g.unfinished || g.nodes[k.from] != nil && k.flow != nil
 			continue
 		}
 		edge := &translate.Edge{Alias: k.alias, Cluster: k.cluster, To: g.nodes[k.to]}

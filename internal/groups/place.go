@@ -40,6 +40,8 @@ type memory struct {
 	unread    []string
 	uncarried bool
 	end       int64 // of the target's log at the time
+	// provisional says that a lane was still to begin, whose records the group may have read at their source.
+	provisional bool
 }
 
 // mayImprove reports whether the same evidence may now give a better answer.
@@ -47,7 +49,7 @@ func (m *memory) mayImprove(end int64, thorough bool) bool {
 	if m.answer.Doubt == translate.NotWalked {
 		return thorough
 	}
-	return m.answer.Doubt.Passing() && m.end != end
+	return m.provisional || m.answer.Doubt.Passing() && m.end != end
 }
 
 // placer finds the positions of all groups on one partition, so that they share what is read of its logs.
@@ -199,6 +201,10 @@ func (pl *placer) translateOn(ctx context.Context, options graphOptions, p *Plac
 		return err
 	}
 	m.answer, m.unread = position.Answer, position.Unread
+	route := pl.RouteTopic(p.SourceTopic)
+	if m.provisional = g.unfinished; g.own == nil && route.Copied && route.Target == p.Topic && p.Upstream > 0 {
+		m.provisional, m.answer.Doubt = true, translate.NotCopied
+	}
 	if mark, ok := position.Marks[g.own]; ok && g.root.Mixed() {
 		m.mark = &mark
 	}

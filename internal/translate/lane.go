@@ -136,6 +136,8 @@ func within(ctx context.Context, log *Log, answer Answer) (Answer, error) {
 	bounds, err := log.Bounds(ctx)
 	if answer.Offset < bounds.Start && !answer.caughtUp {
 		answer = answer.doubting(Expired)
+	} else if answer.Offset > bounds.End {
+		answer.Doubt = NotCopied // when the log was looked at; it has grown since
 	}
 	answer.Offset = min(max(answer.Offset, bounds.Start), bounds.End)
 	return answer, err

@@ -239,6 +239,21 @@ func TestArithmeticReadsNothing(t *testing.T) {
 	}
 }
 
+func TestAnAnswerThatACopyOvertakesIsNotFinal(t *testing.T) {
+	l := newModelLane(&modelLog{}, &modelLog{}, 100)
+	l.from.write(20, batch.Spec{}, false)
+	l.copy(10)
+	target := translate.NewLog(l.to)
+	translator := translate.NewLane(l.history(), translate.NewLog(l.from), target, nil)
+	if _, err := target.Bounds(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	l.copy(10)
+	if got, err := translator.Forward(t.Context(), 15); got.Offset != 10 || !got.Doubt.Passing() {
+		t.Fatalf("15 became %+v (%v)", got, err)
+	}
+}
+
 func TestSequencesWrapOnTheWire(t *testing.T) {
 	const far = 1 << 32
 	l := newModelLane(&modelLog{start: far, end: far}, &modelLog{start: far, end: far}, 100)

@@ -67,6 +67,24 @@ func TestDisasterAndFailback(t *testing.T) {
 	checkDisaster(t, source, target)
 }
 
+func TestAFailbackWaitsForALaneThatHasNotBegun(t *testing.T) {
+	f := fakeFlow(t)
+	f.SameName = true
+	m, back := startMigration(t, f), reversed(f)
+	m.worker.Stop(t)
+	file := deployment(t, []*harness.Flow{f, back})
+	harness.Kferry(t, command("pause", file, back)...).OK(t)
+	write(t, f.Target, m.topic, 40)
+	commit(t, f.Target, m.group, m.topic, 130)
+
+	switchover := harness.Command{Args: command("switchover", file, back, "--yes", "--consumers-only")}.Start(t)
+	switchover.WaitLog(t, "Waiting", "has not reached what group")
+	harness.Kferry(t, command("resume", file, back)...).OK(t)
+	harness.StartWorker(t, file)
+	switchover.Wait(t).OK(t)
+	expect(t, "the offset after the failback", committed(t, f.Source, m.group, m.topic, 0).At, 140)
+}
+
 // disaster is one flow's way through a failover and back. All share the fate of the source.
 type disaster struct {
 	out, back         *harness.Flow
