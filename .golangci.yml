@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kafka]
+  build-tags: [browser, kafka]
 
 issues:
   max-issues-per-linter: 0

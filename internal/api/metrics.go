@@ -160,14 +160,12 @@ func (c *collector) collectProgress(e emitter, progress status.Progress, states 
 
 func (c *collector) collectCounters(e emitter, copied []status.Copied) {
 	for _, topic := range copied {
-		var sum status.Totals
-		for partition, totals := range topic.Partitions {
-			if sum = sum.Plus(totals); c.perPartition {
-				c.collectTotals(e.with(topic.Topic, strconv.Itoa(int(partition))), totals)
-			}
-		}
 		if !c.perPartition {
-			c.collectTotals(e.with(topic.Topic), sum)
+			c.collectTotals(e.with(topic.Topic), topic.Total())
+			continue
+		}
+		for partition, totals := range topic.Partitions {
+			c.collectTotals(e.with(topic.Topic, strconv.Itoa(int(partition))), totals)
 		}
 	}
 }

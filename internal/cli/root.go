@@ -57,6 +57,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		// One line per command, in alphabetical order.
 		newCheckCommand(),
+		newDemoCommand(),
 		newFailoverCommand(),
 		newGroupsCommand(),
 		newHandbackCommand(),

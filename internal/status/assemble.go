@@ -75,20 +75,6 @@ func (e *evidence) topics() []*reportedTopic {
 	return topics
 }
 
-func (e *evidence) groups() []Group {
-	groups := e.viewer.Groups
-	for _, worker := range e.workers {
-		if worker.Worker.Leader && len(worker.Detail.Groups) > 0 {
-			groups = worker.Detail.Groups
-		}
-	}
-	return groups
-}
-
-func compareGroups(a, b Group) int {
-	return cmp.Or(falseFirst(a.Ready(), b.Ready()), strings.Compare(a.Group, b.Group))
-}
-
 func falseFirst(a, b bool) int {
 	switch {
 	case a == b:
@@ -99,27 +85,17 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-func checkpointAge(groups []Group, now time.Time) *float64 {
-	var oldest *float64
-	for _, group := range groups {
-		if age := secondsBetween(group.Checkpointed.UnixMilli(), now.UnixMilli()); !group.Checkpointed.IsZero() && (oldest == nil || age > *oldest) {
-			oldest = &age
-		}
-	}
-	return oldest
-}
-
 // assemble makes the view of a flow.
 func (e *evidence) assemble(listed Lanes) Flow {
+	groups := e.groups()
 	flow := Flow{
 		Overview: Overview{Source: e.source, Target: e.target, ByteLimit: e.byteLimit, Workers: []Worker{}},
 		Topics:   []Topic{},
-		Groups:   append([]Group{}, e.groups()...),
+		Groups:   append([]Group{}, groups.Groups...),
 		Gaps:     gapsOf(e.losses),
 		Events:   eventsOf(e.losses),
 	}
-	slices.SortFunc(flow.Groups, compareGroups)
-	flow.CheckpointAgeSeconds = checkpointAge(flow.Groups, e.now)
+	flow.CheckpointAgeSeconds = groups.checkpointAge(e.now)
 
 	lost := map[string]int64{}
 	for _, gap := range flow.Gaps {
@@ -150,6 +126,10 @@ func (e *evidence) assemble(listed Lanes) Flow {
 	slices.SortFunc(flow.Workers, func(a, b Worker) int { return cmp.Or(strings.Compare(a.Host, b.Host), strings.Compare(a.ID, b.ID)) })
 	problems.addJobs(e.viewer.Jobs)
 	e.judgeWorkers(&problems, &warnings, total.states[Stopped])
+	for _, warning := range groups.Warnings {
+		cause, remedy, _ := strings.Cut(warning, "; ")
+		warnings.add(&problem.Problem{Kind: problem.Other, Cause: cause, Remedy: remedy})
+	}
 
 	flow.Problems, flow.Warnings = problems.list(), warnings.list()
 	flow.TopicCount, flow.LaneStates, flow.LatencyMillis = len(flow.Topics), total.states, latency.mean()

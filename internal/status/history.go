@@ -128,7 +128,7 @@ type topicTrail struct {
 const forgetAfter = time.Minute
 
 // record takes readings that hold for the time since the last ones.
-func (h *history) record(now time.Time, topics []*reportedTopic, checkpointAge *float64) {
+func (h *history) record(now time.Time, topics []*reportedTopic, checkpointMillis *float64) {
 	from, to := h.last, now.UnixMilli()
 	if from == 0 {
 		from = to - interval.Milliseconds()
@@ -156,7 +156,7 @@ func (h *history) record(now time.Time, topics []*reportedTopic, checkpointAge *
 		h.topics[topic.name].seen = to
 		h.topics[topic.name].add(bucket{from, to, readingOf(&sum, topic.latency, nil)}, capacity)
 	}
-	h.flow.add(bucket{from, to, readingOf(&total, totalLatency, checkpointAge)}, flowBuckets)
+	h.flow.add(bucket{from, to, readingOf(&total, totalLatency, checkpointMillis)}, flowBuckets)
 
 	for name, topic := range h.topics {
 		if to-topic.seen > forgetAfter.Milliseconds() {
@@ -165,7 +165,7 @@ func (h *history) record(now time.Time, topics []*reportedTopic, checkpointAge *
 	}
 }
 
-func readingOf(sum *tally, latencies spread, checkpointAge *float64) reading {
+func readingOf(sum *tally, latencies spread, checkpointMillis *float64) reading {
 	r := reading{
 		byteRate: steady(sum.byteRate), recordRate: steady(sum.recordRate),
 		recordsLag: steady(float64(sum.lag)), secondsLag: steady(sum.waited),
@@ -174,8 +174,8 @@ func readingOf(sum *tally, latencies spread, checkpointAge *float64) reading {
 	if mean := latencies.mean(); mean != nil {
 		r[latency] = level{float32(latencies.Min), float32(latencies.Max), float32(max(*mean, 0))}
 	}
-	if checkpointAge != nil {
-		r[checkpointLatency] = steady(*checkpointAge * 1000)
+	if checkpointMillis != nil {
+		r[checkpointLatency] = steady(*checkpointMillis)
 	}
 	return r
 }

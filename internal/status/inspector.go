@@ -9,6 +9,7 @@ import (
 
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/groups"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/pump"
@@ -105,6 +106,12 @@ func (in *inspection) look(ctx context.Context) Flow {
 
 	if e.blind = boardErr != nil; len(e.workers) == 0 && !e.blind {
 		e.mute = in.countMembers(ctx)
+	}
+	if in.ledger.store != nil && in.flow.EmitCheckpoints.Enabled && !slices.ContainsFunc(e.workers, leadsGroups) {
+		snapshot, err := groups.Stored(ctx, in.Target, in.flow, in.ledger.store)
+		if e.viewer.Groups = reportGroups(snapshot); err != nil {
+			e.viewer.Jobs["checkpoints"] = *problem.From(err)
+		}
 	}
 	orphans := orphansOf(wanted, e.workers)
 	overdue := !joined || slices.ContainsFunc(e.workers, func(s summary) bool { return s.Unowned > 0 })

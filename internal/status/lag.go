@@ -44,15 +44,11 @@ type laneMeter struct {
 	report   laneReport
 }
 
-// observe takes a lane's status, and returns what it has copied since the last one.
-func (m *laneMeter) observe(now int64, lane *pump.LaneStatus) (copied Totals) {
+// observe takes a lane's status, and returns what it has copied in the seconds since the last one.
+func (m *laneMeter) observe(now int64, seconds float64, lane *pump.LaneStatus) (copied Totals) {
 	counters := Totals{int64(lane.Records), int64(lane.Bytes), int64(lane.Latency.Count), lane.Latency.Sum.Seconds() * 1000}
 	if copied = counters; lane.Assigned.UnixMilli() == m.assigned {
-		copied = counters.Plus(Totals{-m.counters.Records, -m.counters.Bytes, -m.counters.Batches, -m.counters.LatencyMillis})
-	}
-	seconds := interval.Seconds()
-	if m.observed > 0 && now > m.observed {
-		seconds = secondsBetween(m.observed, now)
+		copied = counters.plus(Totals{-m.counters.Records, -m.counters.Bytes, -m.counters.Batches, -m.counters.LatencyMillis})
 	}
 	m.observed, m.assigned, m.counters = now, lane.Assigned.UnixMilli(), counters
 	m.rates.records, m.rates.bytes = float64(copied.Records)/seconds, float64(copied.Bytes)/seconds

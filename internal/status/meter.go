@@ -16,6 +16,7 @@ type meter struct {
 	topics   map[string]*topicMeter
 	replicas map[targetPartition]replicaFinding
 
+	observed int64 // Unix milliseconds
 	changed  bool
 	problems []problem.Problem
 	reports  []topicReport
@@ -31,7 +32,11 @@ type topicMeter struct {
 
 // observe takes the present status of every lane. Lanes that are not among them are forgotten.
 func (m *meter) observe(now time.Time, lanes iter.Seq[pump.LaneStatus]) {
-	millis := now.UnixMilli()
+	millis, seconds := now.UnixMilli(), interval.Seconds()
+	if m.observed > 0 && millis > m.observed {
+		seconds = secondsBetween(m.observed, millis)
+	}
+	m.observed = millis
 	for _, topic := range m.topics {
 		m.changed = m.changed || topic.latency.Count > 0
 		topic.latency, topic.replicas = spread{}, 0
@@ -46,7 +51,7 @@ func (m *meter) observe(now time.Time, lanes iter.Seq[pump.LaneStatus]) {
 		if topic.lanes[partition] == nil {
 			topic.lanes[partition], m.changed = &laneMeter{}, true
 		}
-		if copied := topic.lanes[partition].observe(millis, &lane); copied.Records > 0 {
+		if copied := topic.lanes[partition].observe(millis, seconds, &lane); copied.Records > 0 {
 			topic.count(partition, copied, lane.Latency)
 			m.changed = true
 		}
@@ -81,7 +86,7 @@ func (t *topicMeter) count(partition int32, copied Totals, latency pump.Latency)
 	if t.totals == nil {
 		t.totals = map[int32]Totals{}
 	}
-	t.totals[partition] = t.totals[partition].Plus(copied)
+	t.totals[partition] = t.totals[partition].plus(copied)
 	t.latency.add(spread{copied.Batches, rounded(copied.LatencyMillis), rounded(latency.Min.Seconds() * 1000), rounded(latency.Max.Seconds() * 1000)})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/coord"
+	"github.com/kferry/kferry/internal/groups"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/store"
@@ -34,7 +36,7 @@ type Running struct {
 	Journal *store.Store
 	Member  coord.State
 	Topics  []catalog.Mirror // nil until the source has been listed
-	Groups  []Group          // on the leader
+	Groups  *groups.Snapshot // nil but on the leader
 }
 
 // Identify names this process as a worker.
@@ -57,6 +59,7 @@ type Monitor struct {
 	topics    []*reportedTopic
 	lastParts []*detail // that topics and the orphans were made from
 	wanted    []catalog.Mirror
+	snapshot  *groups.Snapshot
 
 	mu           sync.Mutex
 	own, orphans meter
@@ -145,11 +148,12 @@ func (m *Monitor) conclude(now time.Time, running *Running) {
 		m.lastParts, m.topics = parts, e.topics()
 		m.rename(wanted)
 	}
-	m.history.record(now, m.topics, checkpointAge(e.groups(), now))
+	m.history.record(now, m.topics, e.groups().Latency)
 }
 
 func (m *Monitor) summarize(now time.Time, running *Running, jobs map[string]problem.Problem) {
-	next := detail{Jobs: jobs}
+	next := detail{Jobs: jobs, Groups: m.self.Detail.Groups}
+	var snapshot *groups.Snapshot
 	var changed bool
 	next.Topics, next.Problems, changed = m.own.report(now)
 
@@ -158,9 +162,13 @@ func (m *Monitor) summarize(now time.Time, running *Running, jobs map[string]pro
 	if running != nil {
 		member := running.Member
 		self.Joined, self.Leader, self.Outdated = member.MemberID != "", member.Leader, member.Outdated
-		m.self.Busy, m.alone, next.Groups = running.Pump.Behind(), self.Joined && member.Members == 1, running.Groups
+		m.self.Busy, m.alone, snapshot = running.Pump.Behind(), self.Joined && member.Members == 1, running.Groups
 	}
-	if !changed && sameJobs(jobs, m.self.Detail.Jobs) && slices.EqualFunc(next.Groups, m.self.Detail.Groups, Group.equal) {
+	if snapshot != m.snapshot {
+		m.snapshot, next.Groups = snapshot, reportGroups(snapshot)
+		changed = changed || !reflect.DeepEqual(next.Groups, m.self.Detail.Groups)
+	}
+	if !changed && sameJobs(jobs, m.self.Detail.Jobs) {
 		return
 	}
 	var total tally

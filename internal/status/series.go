@@ -61,15 +61,16 @@ type slot struct {
 }
 
 // Track is a metric's steps before they become a Series. The tracks of one query can be added up.
+// Nil has no values.
 type Track []slot
 
 // track is of a source topic, or of the flow if topic is empty.
 func (h *history) track(topic string, q Query) Track {
 	switch {
-	case topic == "":
+	case topic == "" || q.Metric == CheckpointLatency: // all topics' checkpoints are written together
 		return h.flow.track(q)
 	case h.topics[topic] == nil:
-		return new(trail).track(q)
+		return nil
 	}
 	return h.topics[topic].track(q)
 }
@@ -117,10 +118,11 @@ func (q Query) combine(tracks []Track, step int) (combined slot, sum float64) {
 	additive := q.Metric == ByteRate || q.Metric == RecordRate || q.Metric == RecordsLag
 	var sources float64
 	for _, track := range tracks {
+		if track == nil || !track[step].known() {
+			continue
+		}
 		s := track[step]
 		switch {
-		case !s.known():
-			continue
 		case !combined.known():
 			combined.level = s.level
 		case additive:

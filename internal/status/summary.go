@@ -35,7 +35,7 @@ type detail struct {
 	Jobs     map[string]problem.Problem `json:"jobs,omitempty"`
 	Problems []problem.Problem          `json:"problems,omitempty"` // lanes refer to these, counting from 1
 	Topics   []topicReport              `json:"topics,omitempty"`
-	Groups   []Group                    `json:"groups,omitempty"`
+	Groups   *groupsReport              `json:"groups,omitempty"`
 	Cut      bool                       `json:"cut,omitempty"` // the least pressing entries did not fit
 }
 
@@ -70,11 +70,6 @@ func (l laneReport) state() State { return cmp.Or(l.State, Idle) }
 
 func sameJobs(a, b map[string]problem.Problem) bool {
 	return maps.EqualFunc(a, b, func(a, b problem.Problem) bool { return a.Cause == b.Cause })
-}
-
-func (g Group) equal(other Group) bool {
-	return g.Group == other.Group && g.Readiness == other.Readiness && g.State == other.State &&
-		g.LagRecords == other.LagRecords && g.Checkpointed.Equal(other.Checkpointed) && slices.Equal(g.Notes, other.Notes)
 }
 
 // spread describes some measurements.
@@ -118,9 +113,8 @@ func (d *detail) encode(limit int) []byte {
 		return text
 	}
 	cut := *d
-	cut.Cut, cut.Topics, cut.Groups = true, slices.Clone(d.Topics), slices.Clone(d.Groups)
+	cut.Cut, cut.Topics = true, slices.Clone(d.Topics)
 	slices.SortStableFunc(cut.Topics, func(a, b topicReport) int { return compareStates(a.state(), b.state()) })
-	slices.SortStableFunc(cut.Groups, compareGroups)
 	for len(text) > limit && !cut.isBare() {
 		cut.halveLongest()
 		text, _ = json.Marshal(cut)
@@ -129,7 +123,7 @@ func (d *detail) encode(limit int) []byte {
 }
 
 func (d *detail) isBare() bool {
-	return len(d.Topics)+len(d.Groups)+len(d.Problems)+len(d.Jobs) == 0
+	return len(d.Topics)+len(d.Problems)+len(d.Jobs) == 0 && d.Groups == nil
 }
 
 func (d *detail) halveLongest() {
@@ -142,7 +136,11 @@ func (d *detail) halveLongest() {
 			d.Topics = d.Topics[:len(d.Topics)/2]
 		}
 	case groups:
-		d.Groups = d.Groups[:len(d.Groups)/2]
+		if all := d.Groups; len(all.Groups) > 0 {
+			d.Groups = &groupsReport{all.Groups[:len(all.Groups)/2], all.Warnings, all.Latency}
+		} else {
+			d.Groups = nil
+		}
 	case problems:
 		d.Problems = d.Problems[:len(d.Problems)/2]
 	default:

@@ -132,7 +132,9 @@ func (p *page) findings(title string, findings []Finding) {
 		p.line("")
 		p.line("  %s", heading)
 		p.line("    cause:  %s", f.Cause)
-		p.line("    remedy: %s", f.Remedy)
+		if f.Remedy != "" {
+			p.line("    remedy: %s", f.Remedy)
+		}
 	}
 	p.more(len(findings) - len(shown))
 }

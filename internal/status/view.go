@@ -152,9 +152,6 @@ type Group struct {
 	Checkpointed time.Time `json:"checkpointed,omitzero" doc:"When its checkpoint was last found up to date"`
 }
 
-// Ready reports whether a failover now would resume the group where it last committed.
-func (g Group) Ready() bool { return g.Readiness == "ready" }
-
 // Gap is a range of source offsets that will never reach the target.
 type Gap struct {
 	Topic     string `json:"topic"`
@@ -184,6 +181,14 @@ type Copied struct {
 	Partitions map[int32]Totals
 }
 
+// Total adds the partitions up.
+func (c Copied) Total() (sum Totals) {
+	for _, totals := range c.Partitions {
+		sum = sum.plus(totals)
+	}
+	return sum
+}
+
 // Totals only ever grow, also when a lane leaves and comes back.
 type Totals struct {
 	Records, Bytes int64
@@ -191,7 +196,6 @@ type Totals struct {
 	LatencyMillis  float64 // summed over those
 }
 
-// Plus adds two totals.
-func (t Totals) Plus(other Totals) Totals {
+func (t Totals) plus(other Totals) Totals {
 	return Totals{t.Records + other.Records, t.Bytes + other.Bytes, t.Batches + other.Batches, t.LatencyMillis + other.LatencyMillis}
 }

@@ -28,7 +28,7 @@ func (f *flow) running() *status.Running {
 	if r == nil {
 		return nil
 	}
-	return &status.Running{Pump: r.pump, Journal: r.journal, Member: r.member.State(), Topics: r.topics.mirrors()}
+	return &status.Running{Pump: r.pump, Journal: r.journal, Member: r.member.State(), Topics: r.topics.mirrors(), Groups: r.groups.Snapshot()}
 }
 
 // startMonitor runs the monitor until stop is called, so that it reports on the drain too.

@@ -215,7 +215,8 @@ export function findings(model, groups) {
       html("header", {},
         html("h2", {}, findingTitles.get(finding.kind) ?? (tone === "blocked" ? "Something fails" : "Worth knowing")),
         html("p", {}, scopeOf(model, flow, finding).map((part, i) => [i > 0 && " · ", part]))),
-      html("dl", {}, html("dt", {}, "Cause"), html("dd", {}, finding.cause), html("dt", {}, "Remedy"), html("dd", {}, finding.remedy)))),
+      html("dl", {}, html("dt", {}, "Cause"), html("dd", {}, finding.cause),
+        finding.remedy && [html("dt", {}, "Remedy"), html("dd", { class: "remedy" }, finding.remedy)]))),
     shown.length < all.length && html("button", { class: "more", "data-set": "show", value: "findings" }, `Show ${count(all.length - shown.length)} more`));
 }
 
