@@ -103,7 +103,8 @@ func (d *Desk) store(ctx context.Context, orders ...journal.Record) error {
 	}
 	for deadline := time.Now().Add(leaderPatience); ; {
 		err := d.write(ctx, orders)
-		if code, ok := errors.AsType[*kerr.Error](err); !(ok && code.Retriable || errors.Is(err, store.ErrNoJournal)) || time.Now().After(deadline) {
+		mayPass := kerr.IsRetriable(err) || errors.Is(err, store.ErrNoJournal)
+		if !mayPass || time.Now().After(deadline) {
 			return err
 		}
 		select {
