@@ -44,9 +44,8 @@ func (k *keeper) create(ctx context.Context, missing []Mirror, target listing, b
 		}
 		pending = again
 	}
-	if created := len(target.topics) - before; created > 0 && factor != k.flow.ReplicationFactor.N {
-		k.log.Warn("created topics with fewer replicas than usual, as there are too few brokers",
-			"topics", created, "replicas", factor, "usual", k.flow.ReplicationFactor.N)
+	if len(target.topics) > before && factor != k.flow.ReplicationFactor.N {
+		k.target.WarnOfFewReplicas(factor)
 	}
 }
 

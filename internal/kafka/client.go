@@ -46,6 +46,8 @@ type Client struct {
 	history   history
 	formatter *kmsg.RequestFormatter
 	buffers   sync.Pool // of *[]byte, shared by the raw connections to encode requests
+
+	fewReplicas sync.Once
 }
 
 // Open returns a client. It reads and checks key files, but does not touch the network. The extra

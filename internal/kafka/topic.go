@@ -52,8 +52,7 @@ func (c *Client) EnsureTopic(ctx context.Context, spec TopicSpec) (created bool,
 	}
 	created = err == nil
 	if created && factor != spec.Factor.N {
-		c.log.Warn("created a topic with fewer replicas than usual, as there are too few brokers",
-			"topic", spec.Name, "replicas", factor, "usual", spec.Factor.N)
+		c.WarnOfFewReplicas(factor)
 	}
 	c.awaitLeaders(ctx, spec.Name)
 	return created, nil
@@ -107,4 +106,12 @@ func (c *Client) awaitLeaders(ctx context.Context, name string) {
 		case <-time.After(25 * time.Millisecond):
 		}
 	}
+}
+
+// WarnOfFewReplicas logs, once, that a replication factor that was not set has been lowered.
+func (c *Client) WarnOfFewReplicas(replicas int16) {
+	c.fewReplicas.Do(func() {
+		c.log.Warn("new topics get fewer replicas than usual, as there are too few brokers", "replicas", replicas,
+			"remedy", "start more brokers, or set each replication factor to say that this is meant")
+	})
 }

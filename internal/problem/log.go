@@ -5,7 +5,8 @@ import (
 	"sync"
 )
 
-// Log reports problems that last: once when one begins or changes, and once when it ends.
+// Log reports problems that last: once when one begins or changes, and once when it ends. A cause that
+// stops several jobs, such as a cluster that is down, is one problem.
 type Log struct {
 	log *slog.Logger
 
@@ -26,16 +27,24 @@ func (l *Log) Report(job string, err error) {
 	defer l.mu.Unlock()
 	before := l.current[job]
 	if now == nil {
-		if before != nil {
-			delete(l.current, job)
+		if delete(l.current, job); before != nil && !l.lasts(before.Cause) {
 			l.log.Info("works again", "job", job)
 		}
 		return
 	}
-	l.current[job] = now
-	if before == nil || before.Cause != now.Cause {
+	if !l.lasts(now.Cause) {
 		l.log.Warn("failing", "job", job, "kind", now.Kind, "cause", now.Cause, "remedy", now.Remedy)
 	}
+	l.current[job] = now
+}
+
+func (l *Log) lasts(cause string) bool {
+	for _, p := range l.current {
+		if p.Cause == cause {
+			return true
+		}
+	}
+	return false
 }
 
 // Current returns the problems that have not ended, by job.

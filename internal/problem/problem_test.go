@@ -39,3 +39,18 @@ func TestLogDoesNotRepeatItself(t *testing.T) {
 		t.Errorf("still current: %v", log.Current())
 	}
 }
+
+func TestOneCauseOfSeveralJobsIsLoggedOnce(t *testing.T) {
+	var out strings.Builder
+	log := problem.NewLog(slog.New(slog.NewTextHandler(&out, nil)))
+	for _, err := range []error{errors.New("down"), nil} {
+		log.Report("one", err)
+		log.Report("two", err)
+		if err != nil && len(log.Current()) != 2 {
+			t.Errorf("current: %v", log.Current())
+		}
+	}
+	if lines := strings.Count(out.String(), "\n"); lines != 2 {
+		t.Errorf("want a line for the cause and one for its end, got:\n%s", out.String())
+	}
+}
