@@ -2,6 +2,7 @@ package copy_test
 
 import (
 	"flag"
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -30,6 +31,12 @@ func TestRandomFaultsLoseAndRepeatNothing(t *testing.T) {
 		f.Source.StartLoad(t, harness.Load{Topic: topics[1], Codec: kgo.Lz4Compression()}),
 		f.Source.StartLoad(t, harness.Load{Topic: topics[2], Transactional: true}),
 	}
+	// Unlike Kafka, kfake leaves out the aborted transactions of the partition in which a response fills up.
+	f.Source.Fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		f.Source.Fake.KeepControl()
+		req.(*kmsg.FetchRequest).MaxBytes = math.MaxInt32
+		return nil, nil, false
+	})
 	worker := f.Start(t, "kferry.memory.bytes=1048576")
 	for _, topic := range topics {
 		f.WaitProgress(t, topic)
