@@ -23,11 +23,12 @@ type driver struct {
 	lesson      lane.Lesson
 	leaderUntil time.Time // a follower failed it, so it reads from the leader
 
-	mu      sync.Mutex
-	turn    *turn // nil between turns
-	status  LaneStatus
-	trouble trouble
-	stalled bool // its last write timed out waiting for replicas
+	mu         sync.Mutex
+	turn       *turn // nil between turns
+	status     LaneStatus
+	trouble    trouble
+	stalled    bool // its last write timed out waiting for replicas
+	batchBytes int  // the size of a recent source batch
 }
 
 const (

@@ -22,15 +22,14 @@ type turn struct {
 	wake     chan struct{} // for the driver. It is the turn's own, so that a late signal cuts no pause short
 	probeDue bool
 
-	replica    int32 // the source broker that it reads from
-	racked     bool
-	fetcher    *fetcher // that serves it
-	successor  *fetcher // that takes over with its next request
-	told       fetchPlan
-	behindAt   time.Time // when it last had a backlog; zero once it is back with those caught up
-	heard      bool      // the source has answered
-	batchBytes int       // the size of a recent batch
-	sourceErr  error
+	replica   int32 // the source broker that it reads from
+	racked    bool
+	fetcher   *fetcher // that serves it
+	successor *fetcher // that takes over with its next request
+	told      fetchPlan
+	behindAt  time.Time // when it last had a backlog; zero once it is back with those caught up
+	heard     bool      // the source has answered
+	sourceErr error
 
 	held     []heldFetch // memory that the Copier's queue points into, oldest first
 	kept     int         // the Copier's own bytes, as the budget counts them
@@ -143,10 +142,27 @@ func (t *turn) release() {
 	t.held = slices.Delete(t.held, 0, done)
 }
 
+// leastTrialBytes is the smallest fetch with which a blocked lane tries again.
+const leastTrialBytes = 16 << 10
+
+// appetite returns how much to fetch at a time, and whether the queue has enough for now. A blocked lane
+// will most likely drop what it fetches, try after try, so it takes little until a batch has crossed.
+func (t *turn) appetite() (bytes int, full bool) {
+	d := t.driver
+	bytes = t.fetcher.laneBytes(d.batchBytes)
+	if d.status.State != Blocked || d.batchBytes == 0 {
+		return bytes, t.copier.QueuedBytes() >= bytes
+	}
+	if !t.heard {
+		bytes = min(bytes, max(2*d.batchBytes, leastTrialBytes))
+	}
+	_, waiting := t.copier.Waiting()
+	return bytes, waiting || t.copier.QueuedBytes() >= bytes
+}
+
 func (t *turn) routeFetches(now time.Time) {
 	offset, wanted := t.copier.FetchOffset()
-	bytes := t.fetcher.laneBytes(t.batchBytes)
-	full := t.copier.QueuedBytes() >= bytes
+	bytes, full := t.appetite()
 	if wanted && (full || t.heard && offset < t.copier.Progress().SourceEnd) {
 		t.setBehind(now)
 	}
@@ -208,7 +224,7 @@ func (t *turn) offer(fetch lane.Fetch, response *buffer, packer *batch.Packer) (
 		t.copier.Offer(fetch, packer)
 		kept += t.copier.QueuedBytes()
 		if after, _ := t.copier.FetchOffset(); after > before && buf != nil {
-			t.held, t.batchBytes, buf = append(t.held, heldFetch{buf, after}), len(first), nil
+			t.held, t.driver.batchBytes, buf = append(t.held, heldFetch{buf, after}), len(first), nil
 		}
 		t.heard = true
 	})

@@ -132,3 +132,29 @@ func TestLaneLeavesABrokerThatIsCutOff(t *testing.T) {
 		})
 	}
 }
+
+func TestLaneThatCannotWriteFetchesLittleForEachTry(t *testing.T) {
+	f := fakeFlow(t, harness.Options{})
+	topic := f.Topic(t, "orders", 1)
+	for range 100 {
+		f.Source.Produce(t, &kgo.Record{Topic: topic, Value: bytes.Repeat([]byte{'v'}, 100)})
+	}
+	refusal := f.Target.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: f.Remote(topic), Err: kerr.NotEnoughReplicas, Count: -1})
+	f.Start(t).WaitEvent(t, harness.Event{"topic": topic, "state": "blocked"})
+	tryAgain := func(times int) {
+		goal := refusal.Hits() + times
+		harness.Until(t, "the lane to try again", func() bool { return refusal.Hits() >= goal })
+	}
+
+	tryAgain(1)
+	large := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Observe: true, Count: -1, When: func(r kmsg.Request) bool {
+		topics := r.(*kmsg.FetchRequest).Topics
+		return len(topics) > 0 && topics[0].Partitions[0].PartitionMaxBytes > 64<<10
+	}})
+	tryAgain(3)
+	if large.Hits() > 0 {
+		t.Errorf("the lane made %d large fetches", large.Hits())
+	}
+	refusal.Remove()
+	f.WaitCopy(t, topic)
+}
