@@ -92,7 +92,9 @@ func (d *Demo) Close() {
 }
 
 // Addresses returns where Kafka clients can reach the two clusters.
-func (d *Demo) Addresses() (eastAddress, westAddress string) { return d.east.address(), d.west.address() }
+func (d *Demo) Addresses() (eastAddress, westAddress string) {
+	return d.east.address(), d.west.address()
+}
 
 // Monitors returns the view of each flow.
 func (d *Demo) Monitors() []*status.Monitor { return d.worker.Monitors() }
@@ -112,8 +114,7 @@ func (d *Demo) Run(ctx context.Context, duration time.Duration, tell func(Event)
 	s := newStory(d, duration, tell)
 	err := s.play(playing)
 	if err == nil {
-		s.say(Step, "The traffic has stopped. Letting the copy catch up, then comparing every record.")
-		err = d.drain(copying)
+		err = s.finish(copying)
 	}
 	stopCopying()
 	if err = errors.Join(engine.Wait(), err); err != nil {
@@ -126,9 +127,6 @@ func (d *Demo) Run(ctx context.Context, duration time.Duration, tell func(Event)
 func (d *Demo) drain(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
-	if err := d.west.limitInvoices(ctx, raisedLimit); err != nil {
-		return err
-	}
 	for _, s := range []*site{d.east, d.west} {
 		for _, topic := range topics {
 			want := d.east.written(topic.name) + d.west.written(topic.name)

@@ -41,9 +41,10 @@ type Flow struct {
 
 const (
 	storyTick = 100 * time.Millisecond
-	// The fault comes and goes once in a run, or once in this long.
-	longestAct = time.Minute
-	tidyEvery  = 5 * time.Second
+	// The fault comes and goes once in an act, which is the whole run unless that is too long. A run
+	// that is too short to see it has none.
+	shortestAct, longestAct = 5 * time.Second, time.Minute
+	tidyEvery               = 5 * time.Second
 )
 
 // scene is something that the demo does, at a share of the way through each act.
@@ -105,7 +106,7 @@ func (s *story) direct(ctx context.Context) error {
 		case now = <-ticker.C:
 		}
 		next := scenes[s.played%len(scenes)]
-		if acts := float64(s.played/len(scenes)) + next.at; now.Sub(s.began).Seconds() >= acts*s.act.Seconds() {
+		if acts := float64(s.played/len(scenes)) + next.at; s.act >= shortestAct && now.Sub(s.began).Seconds() >= acts*s.act.Seconds() {
 			s.played++
 			if err := next.play(s, context.WithoutCancel(ctx)); err != nil {
 				return err
@@ -164,9 +165,31 @@ func (s *story) report() {
 	case blocking != nil && !s.blocked:
 		cause := &problem.Problem{Kind: blocking.Kind, Cause: blocking.Cause, Remedy: blocking.Remedy}
 		s.emit(Event{Kind: Blocked, Message: "One lane is blocked, and the others go on. kferry says why:", Problem: cause})
-	case blocking == nil && s.blocked:
+		s.blocked = true
+	case blocking == nil:
+		s.recovered()
+	}
+	s.emit(progress)
+}
+
+func (s *story) recovered() {
+	if s.blocked {
+		s.blocked = false
 		s.say(Recovered, "The lane has resumed by itself, from the record that it had stopped at.")
 	}
-	s.blocked = blocking != nil
-	s.emit(progress)
+}
+
+// finish mends the lane if the run ended before that, and lets the copy catch up.
+func (s *story) finish(ctx context.Context) error {
+	if s.played%len(scenes) != 0 {
+		if err := s.mendLane(ctx); err != nil {
+			return err
+		}
+	}
+	s.say(Step, "The traffic has stopped. Letting the copy catch up, then comparing every record.")
+	err := s.drain(ctx)
+	if err == nil {
+		s.recovered()
+	}
+	return err
 }

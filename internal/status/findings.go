@@ -18,24 +18,36 @@ const (
 	maxEvents        = 100
 )
 
-// findings gathers problems by their cause, so that a dead cluster is said once and not for each lane.
+// findings gathers equal problems, so that a dead cluster is said once and not for each lane.
 type findings struct {
-	found   []*Finding
-	byCause map[string]*Finding
+	found []*Finding
+	byKey map[problemKey]*Finding
+}
+
+type problemKey struct{ cause, remedy string }
+
+// keyOf tells problems apart by their remedies too, since one may name a lane. Where a cluster cannot be
+// reached, the remedy only names whichever broker was tried last.
+func keyOf(p *problem.Problem) problemKey {
+	if p.Kind == problem.Unreachable || p.Kind == problem.Login {
+		return problemKey{cause: p.Cause}
+	}
+	return problemKey{p.Cause, p.Remedy}
 }
 
 func (f *findings) add(p *problem.Problem) *Finding {
 	if p == nil {
 		return nil
 	}
-	if f.byCause == nil {
-		f.byCause = map[string]*Finding{}
+	if f.byKey == nil {
+		f.byKey = map[problemKey]*Finding{}
 	}
-	if f.byCause[p.Cause] == nil {
-		f.byCause[p.Cause] = &Finding{Kind: p.Kind, Cause: p.Cause, Remedy: p.Remedy}
-		f.found = append(f.found, f.byCause[p.Cause])
+	key := keyOf(p)
+	if f.byKey[key] == nil {
+		f.byKey[key] = &Finding{Kind: p.Kind, Cause: p.Cause, Remedy: p.Remedy}
+		f.found = append(f.found, f.byKey[key])
 	}
-	return f.byCause[p.Cause]
+	return f.byKey[key]
 }
 
 func (f *findings) addLane(p *problem.Problem, topic string, since time.Time) {

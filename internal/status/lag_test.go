@@ -126,6 +126,21 @@ func TestTotalsGoOnWhenALaneLeavesAndComesBack(t *testing.T) {
 	}
 }
 
+func TestLanesWithOneCauseKeepTheirOwnRemedies(t *testing.T) {
+	lanes := []pump.LaneStatus{laneAt(Blocked, 0, 1), laneAt(Blocked, 0, 1)}
+	lanes[0].Problem = &problem.Problem{Kind: problem.RecordTooLarge, Cause: "offset 0 is too large", Remedy: "skip it in partition 0"}
+	lanes[1].Problem = &problem.Problem{Kind: problem.RecordTooLarge, Cause: "offset 0 is too large", Remedy: "skip it in partition 1"}
+	lanes[1].Lane.Partition = 1
+	var m meter
+	var d detail
+	m.observe(epoch, slices.Values(lanes))
+	d.Topics, d.Problems, _ = m.report(epoch)
+	flow := (&evidence{viewer: &detail{}, workers: []summary{reporting("w", d)}}).assemble(AllLanes)
+	if len(flow.Problems) != 2 || *flow.Topics[0].Lanes[1].Problem != *lanes[1].Problem {
+		t.Errorf("the problems are %+v", flow.Problems)
+	}
+}
+
 func TestIdleLanesChangeNothing(t *testing.T) {
 	lanes := make([]pump.LaneStatus, 200)
 	for i := range lanes {

@@ -190,10 +190,10 @@ func (m *meter) copied() []Copied {
 	return all
 }
 
-// problemList numbers problems from 1. Those with one cause share a number.
+// problemList numbers problems from 1. Equal ones share a number.
 type problemList struct {
 	problems []problem.Problem
-	numbers  map[string]int
+	numbers  map[problemKey]int
 }
 
 func (l *problemList) number(p *problem.Problem) int {
@@ -201,11 +201,11 @@ func (l *problemList) number(p *problem.Problem) int {
 		return 0
 	}
 	if l.numbers == nil {
-		l.numbers = map[string]int{}
+		l.numbers = map[problemKey]int{}
 	}
-	if l.numbers[p.Cause] == 0 {
+	if l.numbers[keyOf(p)] == 0 {
 		l.problems = append(l.problems, problem.Problem{Kind: p.Kind, Cause: p.Cause, Remedy: p.Remedy})
-		l.numbers[p.Cause] = len(l.problems)
+		l.numbers[keyOf(p)] = len(l.problems)
 	}
-	return l.numbers[p.Cause]
+	return l.numbers[keyOf(p)]
 }

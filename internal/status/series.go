@@ -15,7 +15,7 @@ type Stats struct {
 
 // Sample is a metric during one step.
 type Sample struct {
-	Time time.Time `json:"time" doc:"The end of the step"`
+	Time time.Time `json:"time" doc:"The end of the step, or now if it is not over"`
 	Stats
 }
 
@@ -44,12 +44,15 @@ func (q Query) steps() (from, step int64, count int) {
 	samples := int64(max(q.Samples, 1))
 	stepSeconds := (seconds + samples - 1) / samples
 	count, step = int((seconds+stepSeconds-1)/stepSeconds), stepSeconds*1000
-	to := (q.Until.UnixMilli() + 999) / 1000 * 1000
+	to := q.until()
 	if count >= minAlignedSteps {
 		to = (to + step - 1) / step * step
 	}
 	return to - int64(count)*step, step, count
 }
+
+// until is rounded up to a second.
+func (q Query) until() int64 { return (q.Until.UnixMilli() + 999) / 1000 * 1000 }
 
 // minAlignedSteps keeps aligning from shifting a span by more than a small part of it.
 const minAlignedSteps = 30
@@ -102,7 +105,7 @@ func (q Query) Series(tracks ...Track) Series {
 	for i := range count {
 		s, stepSum := q.combine(tracks, i)
 		if s.known() {
-			series.Samples = append(series.Samples, Sample{timeOf(from + int64(i+1)*step), s.stats(stepSum)})
+			series.Samples = append(series.Samples, Sample{timeOf(min(from+int64(i+1)*step, q.until())), s.stats(stepSum)})
 			all.level, all.seconds = all.merged(all.seconds, s.level, s.seconds), all.seconds+s.seconds
 			sum += stepSum
 		}

@@ -98,7 +98,8 @@ function chart(model, metric, span) {
  * @param {number} time
  */
 function sampleAt(series, time) {
-  return series.samples.find((sample) => Math.abs(Date.parse(sample.time) - time) <= series.step_seconds * 500);
+  const distance = (/** @type {Sample} */ sample) => Math.abs(Date.parse(sample.time) - time);
+  return series.samples.filter((sample) => distance(sample) <= series.step_seconds * 1000).sort((a, b) => distance(a) - distance(b)).at(0);
 }
 
 /**

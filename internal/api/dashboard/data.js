@@ -73,13 +73,17 @@ export async function load(route, choices, signal) {
   const report = await get(route.page === "topic" ? `v2/status?topic=${path(route.topic)}` : "v2/status?lanes=false", signal);
   if (!report) throw new Error("it has no status route");
 
+  // No history is older than the oldest worker, and asking for more would only make the samples coarse.
+  const started = Math.min(...report.flows.flatMap((flow) => flow.workers.map((worker) => Date.parse(worker.started))));
+  const minutes = Math.max(Math.min(Number(choices.minutes), Math.ceil((Date.parse(report.time) - started) / 60000)), 1);
+
   /** @type {Record<string, Line[]>} */
   const lines = {};
   await Promise.all([choices.throughput, choices.lag, latencyMetric].map(async (metric) => {
     const loaded = await Promise.all(chartedOn(report, route).slice(0, hues).map(async ({ flow, url }) => ({
       name: flowName(flow),
       hue: hueOf(report, flow),
-      series: await get(`v2/${url}/${metric}?minutes=${choices.minutes}&samples=${samples}`, signal),
+      series: await get(`v2/${url}/${metric}?minutes=${minutes}&samples=${samples}`, signal),
     })));
     lines[metric] = loaded.filter((line) => line.series);
   }));

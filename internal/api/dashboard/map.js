@@ -15,10 +15,10 @@ const node = { width: 112, height: 48, letters: 12 };
 export function flowMap(report) {
   const clusters = [...new Set(report.flows.flatMap((flow) => [flow.source, flow.target]))];
   const height = clusters.length <= 2 ? 150 : 180 + 30 * clusters.length;
-  const spots = clusters.map((_, i) => {
-    const angle = Math.PI * (1 + (2 * i) / clusters.length);
-    return { x: width / 2 + ((width - node.width) / 2 - 4) * Math.cos(angle), y: height / 2 + ((height - node.height) / 2 - 8) * Math.sin(angle) };
-  });
+  const angles = clusters.map((_, i) => Math.PI * (1 + (2 * i) / clusters.length));
+  const xs = stretch(angles.map(Math.cos), width, node.width);
+  const ys = stretch(angles.map(Math.sin), height, node.height + 12);
+  const spots = xs.map((x, i) => ({ x, y: ys[i] }));
   const spotOf = (/** @type {string} */ cluster) => spots[clusters.indexOf(cluster)];
   return svg("svg", { class: "map", viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Clusters and flows" },
     report.flows.map((flow) => {
@@ -26,6 +26,17 @@ export function flowMap(report) {
       return arrow(flow, hueOf(report, flow), spotOf(flow.source), spotOf(flow.target), twoWay ? 76 : 0);
     }),
     clusters.map((name) => clusterNode(name, spotOf(name))));
+}
+
+/**
+ * Spreads coordinates over a length, so that boxes of a size around them just fit.
+ * @param {number[]} values
+ * @param {number} length
+ * @param {number} size
+ */
+function stretch(values, length, size) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  return values.map((value) => (high - low < 0.01 ? length / 2 : 4 + size / 2 + ((length - size - 8) * (value - low)) / (high - low)));
 }
 
 /**
@@ -61,14 +72,15 @@ function rim(from, toward, margin) {
 function arrow(flow, hue, source, target, bend) {
   const [dx, dy] = [target.x - source.x, target.y - source.y];
   const length = Math.hypot(dx, dy);
-  const aside = Math.min(bend, length / 4) / length;
+  const aside = Math.min(bend, length / 3) / length;
   const control = { x: source.x + dx / 2 + dy * aside, y: source.y + dy / 2 - dx * aside };
   const [start, end] = [rim(source, control, 6), rim(target, control, 14)];
   const middle = { x: (start.x + 2 * control.x + end.x) / 4, y: (start.y + 2 * control.y + end.y) / 4 };
   const curve = `M${start.x} ${start.y}Q${control.x} ${control.y} ${end.x} ${end.y}`;
   const degrees = (Math.atan2(end.y - control.y, end.x - control.x) * 180) / Math.PI;
 
-  const label = flow.state === "copying" ? `${compact(Math.round(flow.record_rate))}/s` : flow.state;
+  const blocked = flow.lane_states.blocked;
+  const label = blocked ? `${compact(blocked)} blocked` : flow.state === "copying" ? `${compact(Math.round(flow.record_rate))}/s` : flow.state;
   const labelWidth = 22 + 7 * label.length;
   return svg("a", { href: flowLink(flow), class: `arrow ${stuck(flow) ? "blocked" : `hue${hue}`}`, "aria-label": `${flowName(flow)}: ${flow.state}` },
     svg("path", { class: "track", d: curve }),

@@ -216,8 +216,16 @@ export function findings(model, groups) {
         html("h2", {}, findingTitles.get(finding.kind) ?? (tone === "blocked" ? "Something fails" : "Worth knowing")),
         html("p", {}, scopeOf(model, flow, finding).map((part, i) => [i > 0 && " · ", part]))),
       html("dl", {}, html("dt", {}, "Cause"), html("dd", {}, finding.cause),
-        finding.remedy && [html("dt", {}, "Remedy"), html("dd", { class: "remedy" }, finding.remedy)]))),
+        finding.remedy && [html("dt", {}, "Remedy"), html("dd", {}, withCommands(finding.remedy))]))),
     shown.length < all.length && html("button", { class: "more", "data-set": "show", value: "findings" }, `Show ${count(all.length - shown.length)} more`));
+}
+
+/**
+ * Sets the commands in a remedy apart, so that one click selects them.
+ * @param {string} remedy
+ */
+function withCommands(remedy) {
+  return remedy.split(/('kferry [^']*'|kafka-acls .*)/).map((part, i) => (i % 2 ? html("code", {}, part.replace(/^'(.*)'$/, "$1")) : part));
 }
 
 /**

@@ -31,18 +31,20 @@ export function topicPage(model, route) {
 }
 
 /**
- * Says each cause among a topic's lanes once.
+ * Says each problem among a topic's lanes once.
  * @param {Topic} topic
  * @param {"problem" | "warning"} field
  */
 function gather(topic, field) {
   /** @type {Map<string, Finding>} */
-  const byCause = new Map();
+  const gathered = new Map();
   for (const lane of topic.lanes ?? []) {
     const found = lane[field];
-    if (found) byCause.set(found.cause, { ...found, since: lane.since, lanes: (byCause.get(found.cause)?.lanes ?? 0) + 1 });
+    if (!found) continue;
+    const key = found.cause + found.remedy;
+    gathered.set(key, { ...found, since: lane.since, lanes: (gathered.get(key)?.lanes ?? 0) + 1 });
   }
-  return [...byCause.values()];
+  return [...gathered.values()];
 }
 
 /**
