@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"syscall"
 	"time"
 
@@ -116,16 +117,17 @@ func (s *Server) Serve(ctx context.Context, flows []Flow) {
 	if s.tls != nil {
 		listener = tls.NewListener(listener, s.tls)
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		s.log.Error("the HTTP server has stopped; copying goes on", "cause", err)
-	case <-ctx.Done():
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-		defer cancel()
-		_ = server.Shutdown(grace) // Close deals with whatever is left
-		<-failed
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.log.Error("the HTTP server has stopped; copying goes on", "cause", err)
+		}
+	})
+	<-ctx.Done()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		server.Close()
 	}
-	server.Close()
+	serving.Wait()
 }

@@ -15,7 +15,8 @@ const (
 	east = "east"
 	west = "west"
 
-	// retentionMillis is what bounds the demo's memory.
+	// These bound the demo's memory: retention frees only whole segments.
+	segmentBytes    = "1048576"
 	retentionMillis = "90000"
 
 	// The copy of this topic has a size limit that one record is made to break.
@@ -49,7 +50,8 @@ type site struct {
 }
 
 func openSite(ctx context.Context, name string) (*site, error) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("kferry-demo-"+name))
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("kferry-demo-"+name),
+		kfake.BrokerConfigs(map[string]string{"log.segment.bytes": segmentBytes}))
 	if err != nil {
 		return nil, err
 	}

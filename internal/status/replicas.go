@@ -41,7 +41,7 @@ func checkReplicas(ctx context.Context, target *kafka.Client, names []string) ma
 	found := map[targetPartition]replicaFinding{}
 	for _, topic := range topics {
 		for _, p := range topic.Partitions {
-			if finding := judgeReplicas(target.Alias, topic.Name, p); finding.Problem != nil {
+			if finding := judgeReplicas(target.Alias, p); finding.Problem != nil {
 				found[targetPartition{topic.Name, p.Partition}] = finding
 			}
 		}
@@ -49,7 +49,7 @@ func checkReplicas(ctx context.Context, target *kafka.Client, names []string) ma
 	return found
 }
 
-func judgeReplicas(cluster, topic string, p describe.Partition) replicaFinding {
+func judgeReplicas(cluster string, p describe.Partition) replicaFinding {
 	var missing []string
 	for _, replica := range slices.Sorted(slices.Values(p.Replicas)) {
 		if !slices.Contains(p.ISR, replica) {
@@ -60,7 +60,8 @@ func judgeReplicas(cluster, topic string, p describe.Partition) replicaFinding {
 	if len(missing) > 0 {
 		remedy = "bring broker " + strings.Join(missing, " or ") + " of " + cluster + " back in sync, or lower the topic's min.insync.replicas"
 	}
-	cause := fmt.Sprintf("topic %s on %s has %d of %d replicas in sync", topic, cluster, len(p.ISR), len(p.Replicas))
+	// The cause names no topic, so that one broker that is down makes one finding.
+	cause := fmt.Sprintf("the target partition on %s has %d of %d replicas in sync", cluster, len(p.ISR), len(p.Replicas))
 	switch {
 	case p.Unavailable() || len(p.Replicas) == 1 && p.AtMinISR():
 		return replicaFinding{}

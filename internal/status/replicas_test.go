@@ -33,7 +33,7 @@ func TestTheMinimumISRIsACauseOrAWarning(t *testing.T) {
 	} {
 		brokers := []int32{1, 2, 3}
 		p := describe.Partition{Leader: 1, Replicas: brokers[:c.replicas], ISR: brokers[:c.inSync], MinISR: c.minimum}
-		if cause, warning := judgeReplicas("B", "orders", p).judge(c.state, c.met); kind(cause) != c.cause || kind(warning) != c.warning {
+		if cause, warning := judgeReplicas("B", p).judge(c.state, c.met); kind(cause) != c.cause || kind(warning) != c.warning {
 			t.Errorf("%s: the cause is %v and the warning %v", name, cause, warning)
 		}
 	}

@@ -67,8 +67,8 @@ func TestFourFaultsAreToldApartOnKafka(t *testing.T) {
 				}
 			}
 			copied := topicOf(flow, tight)
-			return len(flow.Problems) == 3 && flow.LagRecords == 21 && copied.State != status.Blocked && copied.LagRecords == 0 &&
-				finding(flow.Warnings, problem.AtMinISR, f.Remote(tight)) != nil
+			return len(flow.Problems) == 3 && flow.LagRecords == 21 && copied.Partitions == 1 && copied.State != status.Blocked && copied.LagRecords == 0 &&
+				copied.Lanes[0].Warning != nil && copied.Lanes[0].Warning.Kind == problem.AtMinISR
 		})
 	}
 	text := harness.Kferry(t, "status", "--config", file).OK(t)

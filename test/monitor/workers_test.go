@@ -4,8 +4,12 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kferry/kferry/internal/api"
 	"github.com/kferry/kferry/internal/problem"
@@ -96,6 +100,26 @@ func TestAFlowThatCannotReachItsTargetShowsWhy(t *testing.T) {
 	served(t, w).until(t, "the flow to start", upToDate)
 	if code, text := w.Get(t, "/readyz"); code != http.StatusOK {
 		t.Errorf("/readyz answers %d %s", code, text)
+	}
+}
+
+func TestLagKeepsRisingOnAWorkerWhoseTargetHasDied(t *testing.T) {
+	f := fakeFlow(t)
+	topic := f.Topic(t, "orders", 1)
+	f.Source.Produce(t, harness.Numbered(topic, 0, 20)...)
+	w := f.Start(t, noHeartbeats, "session.timeout.ms=6000")
+	served(t, w).until(t, "the copy", func(flow status.Flow) bool { return upToDate(flow) && *flow.Topics[0].Lanes[0].Offset == 20 })
+	harness.Until(t, "a point in the journal", func() bool {
+		return slices.ContainsFunc(f.Target.Read(t, "mm2-kferry."+f.SourceAlias+".internal", harness.Uncommitted)[0],
+			func(record *kgo.Record) bool { return strings.Contains(string(record.Value), `"source":20`) })
+	})
+	f.Target.Kill()
+	f.Source.Produce(t, harness.Numbered(topic, 0, 5)...)
+
+	// By then the worker has given its lanes up.
+	flow := served(t, w).until(t, "ten seconds of lag", func(flow status.Flow) bool { return flow.LagSeconds > 10 && flow.LagKnown })
+	if flow.Healthy || flow.State != status.Blocked || flow.LagRecords != 5 || finding(flow.Problems, problem.Unreachable, f.TargetAlias) == nil {
+		t.Errorf("the flow is %+v", flow.Overview)
 	}
 }
 
