@@ -199,12 +199,15 @@ func TestCrashesAndGapsNeverSkip(t *testing.T) {
 		translator, copies := l.translator(), l.copies()
 		for offset := range l.from.end + 1 {
 			got, err := translator.Forward(t.Context(), offset)
+			if err != nil {
+				return err
+			}
 			reread := map[*record]bool{}
 			for _, r := range slices.Backward(copies) {
 				// A copy that no point covers is made again, unless an operator has given up on its record.
 				reread[r.origin] = reread[r.origin] || r.offset >= got.Offset || r.from >= l.at.Source || skipped[r.from]
-				if err != nil || r.from >= offset && !reread[r.origin] {
-					return fmt.Errorf("%d became %+v, which skips %d (%v)", offset, got, r.offset, err)
+				if r.from >= offset && !reread[r.origin] {
+					return fmt.Errorf("%d became %+v, which skips %d", offset, got, r.offset)
 				}
 			}
 		}

@@ -157,7 +157,7 @@ func (d *disaster) failOver(t *testing.T) {
 
 func (d *disaster) failBack(t *testing.T) {
 	source, target := d.out.Source, d.out.Target
-	source.EndOffsets(t, d.topic)
+	source.DeleteRecords(t, d.topic, 0, 10) // again: a lone broker that is killed may forget its log start
 	plan := runJSON[report](t, 0, command("switchover", d.file, d.back, "--dry-run"))
 	if len(plan.Stranded) != 1 || plan.Stranded[0].Records != 30 {
 		t.Errorf("the stranded records are reported as %+v", plan.Stranded)
