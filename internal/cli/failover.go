@@ -37,15 +37,7 @@ func (f *failoverCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	log, err := newLogger(cmd)
-	if err != nil {
-		return err
-	}
-	file, flow, err := f.flow.one()
-	if err != nil {
-		return err
-	}
-	target, err := cutover.OpenTarget(cmd.Context(), file, flow, log)
+	target, err := openFlow(cmd, &f.flow, cutover.OpenTarget)
 	if err != nil {
 		return err
 	}
@@ -60,7 +52,7 @@ func (f *failoverCommand) run(cmd *cobra.Command) error {
 		if f.confirm.dryRun {
 			return f.print(cmd, result, text)
 		}
-		question := fmt.Sprintf("Move %s to %s?", groupCount(len(result.Groups)), problem.Printable(flow.Target))
+		question := fmt.Sprintf("Move %s to %s?", groupCount(len(result.Groups)), problem.Printable(result.Target))
 		if err := f.propose(cmd, result, text, question); err != nil {
 			return err
 		}

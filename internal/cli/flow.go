@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,6 +47,19 @@ func (f *flowFlags) one() (*config.File, config.Flow, error) {
 	}
 	flow, err := file.SelectOne(f.source, f.target)
 	return file, flow, err
+}
+
+// openFlow connects, by open, to the one flow that the flags name.
+func openFlow[T any](cmd *cobra.Command, f *flowFlags, open func(context.Context, *config.File, config.Flow, *slog.Logger) (T, error)) (opened T, err error) {
+	log, err := newLogger(cmd)
+	if err != nil {
+		return opened, err
+	}
+	file, flow, err := f.one()
+	if err != nil {
+		return opened, err
+	}
+	return open(cmd.Context(), file, flow, log)
 }
 
 // confirmFlags are --dry-run and --yes, for a command that shows its plan and asks.

@@ -69,15 +69,7 @@ func (l *listFlags) run(cmd *cobra.Command, subject control.Subject, asJSON bool
 
 // desk opens the flow for orders.
 func (f *flowFlags) desk(cmd *cobra.Command) (*control.Desk, error) {
-	log, err := newLogger(cmd)
-	if err != nil {
-		return nil, err
-	}
-	file, flow, err := f.one()
-	if err != nil {
-		return nil, err
-	}
-	return control.Open(cmd.Context(), file, flow, log)
+	return openFlow(cmd, f, control.Open)
 }
 
 func printLines(out io.Writer, lines ...string) error {

@@ -14,19 +14,6 @@ import (
 	"github.com/kferry/kferry/internal/problem"
 )
 
-// openSession connects to both clusters of the one flow that the flags name.
-func (f *flowFlags) openSession(cmd *cobra.Command) (*cutover.Session, error) {
-	log, err := newLogger(cmd)
-	if err != nil {
-		return nil, err
-	}
-	file, flow, err := f.one()
-	if err != nil {
-		return nil, err
-	}
-	return cutover.OpenSession(cmd.Context(), file, flow, log)
-}
-
 // moveFlags are what switchover and failover share.
 type moveFlags struct {
 	flow           flowFlags

@@ -44,7 +44,7 @@ func (o *offsetsCommand) run(cmd *cobra.Command) error {
 	if o.group == "" || !o.export && !o.json {
 		return fmt.Errorf("offsets needs --group and --export; see '%s --help'", cmd.CommandPath())
 	}
-	session, err := o.flow.openSession(cmd)
+	session, err := openFlow(cmd, &o.flow, cutover.OpenSession)
 	if err != nil {
 		return err
 	}

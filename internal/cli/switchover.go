@@ -50,7 +50,7 @@ func (s *switchoverCommand) run(cmd *cobra.Command) (err error) {
 	if s.options.Selection, err = s.selection(); err != nil {
 		return err
 	}
-	session, err := s.flow.openSession(cmd)
+	session, err := openFlow(cmd, &s.flow, cutover.OpenSession)
 	if err != nil {
 		return err
 	}

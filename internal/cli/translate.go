@@ -29,7 +29,7 @@ record that the consumer has not read. Where that cannot be known, the answer is
 			if offset < 0 || partition.Index < 0 {
 				return errors.New("--offset and --partition cannot be negative")
 			}
-			session, err := flow.openSession(cmd)
+			session, err := openFlow(cmd, &flow, cutover.OpenSession)
 			if err != nil {
 				return err
 			}

@@ -174,11 +174,14 @@ func (l *Locator) ReturningLane(ctx context.Context, target Partition) (journal.
 	return l.laneOf(ctx, l.target, l.reverse(), target)
 }
 
-func (l *Locator) reverse() *inflow {
-	if i := slices.IndexFunc(l.source.inflows, func(in *inflow) bool { return in.cluster == l.target.id }); i >= 0 {
-		return l.source.inflows[i]
+// reverse returns the flow from the target to the source. Of several, it is the one with this file's alias.
+func (l *Locator) reverse() (found *inflow) {
+	for _, in := range l.source.inflows {
+		if in.cluster == l.target.id && (found == nil || in.alias == l.Flow.Target) {
+			found = in
+		}
 	}
-	return nil
+	return found
 }
 
 func (l *Locator) laneOf(ctx context.Context, from *site, in *inflow, name Partition) (journal.Lane, *translate.Lane, error) {

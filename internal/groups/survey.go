@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
@@ -92,6 +91,9 @@ func (l *Locator) Survey(ctx context.Context, scope Scope) (*Survey, error) {
 		return nil, err
 	}
 	l.placeAll(ctx, work, scope)
+	if err := l.confirm(ctx, work); err != nil {
+		return nil, err
+	}
 	l.conclude(survey, scope)
 	return survey, ctx.Err()
 }
@@ -111,81 +113,6 @@ func (l *Locator) choose(scope Scope, listed map[string]bool, book *Book) []stri
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !l.RouteGroup(name).Copied })
-}
-
-// task is the placements on one target topic, by partition.
-type task struct {
-	family     *family
-	placements map[int32][]*Placement
-	groups     []string
-}
-
-// plan lists the positions that are wanted, by target topic.
-func (l *Locator) plan(ctx context.Context, survey *Survey, scope Scope, names []string, active map[string]bool) map[string]*task {
-	work, destinations := map[string]*task{}, map[string][]string{}
-	for _, name := range names {
-		commits := l.source.commits[name]
-		standing := Standing{Name: name, ActiveOnSource: active[name], Err: commits.Err}
-		planned := map[Partition]bool{}
-		for _, source := range slices.SortedFunc(maps.Keys(commits.Offsets), Partition.Compare) {
-			targets, known := destinations[source.Topic]
-			if !known && (len(scope.Topics) == 0 || slices.Contains(scope.Topics, source.Topic)) {
-				targets = l.Destinations(source.Topic)
-				destinations[source.Topic] = targets
-			}
-			for _, topic := range targets {
-				if work[topic] == nil {
-					work[topic] = &task{family: l.familyOf(ctx, topic), placements: map[int32][]*Placement{}}
-				}
-				if target := (Partition{topic, source.Index}); !planned[target] {
-					planned[target] = true
-					work[topic].add(&standing, commits.Offsets[source])
-				}
-			}
-		}
-		switch {
-		case len(standing.Placements) > 0 || standing.Err != nil:
-			survey.Standings = append(survey.Standings, standing)
-		case standing.ActiveOnSource:
-			survey.Unplaced = append(survey.Unplaced, name)
-		}
-	}
-	for i := range survey.Standings {
-		for _, p := range slices.Clone(survey.Standings[i].Placements) {
-			work[p.Topic].widen(&survey.Standings[i], p.SourceTopic, l.source)
-		}
-	}
-	return work
-}
-
-func (t *task) add(standing *Standing, commit kadm.Offset) {
-	p := &Placement{active: standing.ActiveOnSource}
-	p.Group, p.Topic, p.Partition = standing.Name, t.family.members[0].topic, commit.Partition
-	p.SourceTopic, p.Upstream, p.Metadata = commit.Topic, commit.At, commit.Metadata
-	t.placements[p.Partition] = append(t.placements[p.Partition], p)
-	standing.Placements = append(standing.Placements, p)
-	if n := len(t.groups); n == 0 || t.groups[n-1] != p.Group {
-		t.groups = append(t.groups, p.Group)
-	}
-}
-
-// widen adds the partitions that only other sources fill. With no offset there, a consumer might start
-// at the end.
-func (t *task) widen(standing *Standing, sourceTopic string, source *site) {
-	if len(t.family.links) < 2 {
-		return
-	}
-	at := slices.IndexFunc(t.family.members, func(m *member) bool { return m.site == source && m.topic == sourceTopic })
-	if at < 0 {
-		return
-	}
-	narrow, err := t.family.members[at].partitions()
-	wide, _ := t.family.members[0].partitions() // placing reports a failure
-	for index := len(narrow); index < len(wide) && err == nil; index++ {
-		if !slices.ContainsFunc(standing.Placements, func(p *Placement) bool { return p.Topic == wide[0].Topic && int(p.Partition) == index }) {
-			t.add(standing, kadm.Offset{Topic: sourceTopic, Partition: int32(index)})
-		}
-	}
 }
 
 // readElsewhere reads the groups' commits on the other clusters, and then the checkpoints that tell
@@ -249,6 +176,35 @@ func (l *Locator) placeAll(ctx context.Context, work map[string]*task, scope Sco
 		}
 	}
 	_ = placing.Wait() // each placement keeps its own error
+}
+
+// confirm withdraws the positions on topics into which a lane began during the survey, since its first
+// records may lie before them unseen. A lane is in its journal before its first batch is on the target.
+func (l *Locator) confirm(ctx context.Context, work map[string]*task) error {
+	if len(work) == 0 {
+		return nil
+	}
+	before := l.target.inflows
+	if err := l.readJournals(ctx, l.target); err != nil {
+		return err
+	}
+	lanes := func(inflows []*inflow, topic string) (count int) {
+		for _, in := range inflows {
+			count += len(in.byTarget[topic])
+		}
+		return count
+	}
+	for topic, t := range work {
+		if lanes(before, topic) == lanes(l.target.inflows, topic) {
+			continue
+		}
+		for placements := range maps.Values(t.placements) {
+			for _, p := range placements {
+				p.Err, p.memory = ErrNoLane, nil
+			}
+		}
+	}
+	return nil
 }
 
 // conclude drops the topics on which a group's offsets only mirror the target's, and keeps the answers.

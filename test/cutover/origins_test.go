@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/test/harness"
 )
@@ -87,6 +88,36 @@ func checkOneSourceDies(t *testing.T, a, c *harness.Flow) {
 	c.Source.Kill()
 	commit(t, a.Source, group, topic, 40)
 	waitCommit(t, a.Target, group, topic, 0, wantOn(t, a.Target, topic, fromA, fromC[:25]))
+}
+
+func TestALaneThatBeginsDuringARoundIsNotPassedOver(t *testing.T) {
+	a, c := aggregation(fakes(t, 3, harness.Options{}))
+	topic, group := a.Topic(t, "orders", 1), a.Prefix+"billing"
+	c.Topic(t, "orders", 1)
+	file := a.File(t, "emit.checkpoints.enabled=false")
+	harness.StartWorker(t, file)
+	write(t, a.Source, topic, 10)
+	write(t, c.Source, topic, 10)
+	a.Target.WaitSize(t, topic, 10)
+	commit(t, a.Source, group, topic, 15)
+
+	// The command has read the journals when it asks the target for the group's offsets.
+	asked, resume := make(chan struct{}), make(chan struct{})
+	a.Target.Fake.ControlKey(int16(kmsg.OffsetFetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+		a.Target.Fake.DropControl()
+		close(asked)
+		a.Target.Fake.SleepControl(func() { <-resume })
+		return nil, nil, false
+	})
+	switchover := harness.Command{Args: command("switchover", file, a, "--yes", "--consumers-only")}.Start(t)
+	<-asked
+	c.Start(t, "emit.checkpoints.enabled=false")
+	a.Target.WaitSize(t, topic, 20)
+	write(t, a.Source, topic, 10)
+	a.Target.WaitSize(t, topic, 30)
+	close(resume)
+	switchover.Wait(t).OK(t)
+	expect(t, "the offset", committed(t, a.Target, group, topic, 0).At, 10)
 }
 
 func TestAGroupInAMeshFollowsEveryOrigin(t *testing.T) {
