@@ -107,9 +107,7 @@ func TestManyGroupsCostFewRequestsAndNoneOnceTheyStandStill(t *testing.T) {
 	for i := range int64(groups) {
 		commit(t, f.Source, fmt.Sprint(f.Prefix, i), topic, i)
 	}
-	// The pump's fetches wait for records, and a translation's do not.
-	walks := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Observe: true, Count: -1,
-		When: func(r kmsg.Request) bool { return r.(*kmsg.FetchRequest).MaxWaitMillis == 0 }})
+	walks := countWalks(f.Source, topic)
 	commits := f.Target.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Observe: true, Count: -1})
 	fetches := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Observe: true, Count: -1})
 	f.Start(t, everySecond, syncGroups)
@@ -127,4 +125,35 @@ func TestManyGroupsCostFewRequestsAndNoneOnceTheyStandStill(t *testing.T) {
 	settled := cost()
 	waitRounds(t, f, 1)
 	expect(t, "the cost after more rounds", cost(), settled)
+}
+
+func TestAMovingGroupCostsLittleAndBecomesExactWhenItStops(t *testing.T) {
+	f := fakeFlow(t)
+	topic, group := f.Topic(t, "orders", 1), f.Prefix+"billing"
+	load := f.Source.StartLoad(t, harness.Load{Topic: topic, Transactional: true, Bytes: 20_000})
+	load.WaitFor(t, 1000) // about 30 MB
+	copied := load.Stop(t)
+	end := f.Source.Size(t, topic)
+	f.Start(t, everySecond, syncGroups)
+	f.Target.WaitSize(t, f.Remote(topic), copied)
+
+	walks := countWalks(f.Source, topic)
+	rounds := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Group: group, Observe: true, Count: -1})
+	offset := end * 4 / 10
+	for round := range 4 {
+		offset++
+		commit(t, f.Source, group, topic, offset)
+		harness.Until(t, "the next round", func() bool { return rounds.Hits() > round })
+	}
+	if reads, most := walks.Hits(), 6*rounds.Hits(); reads > most {
+		t.Errorf("%d reads of a megabyte, and %d at most were due", reads, most)
+	}
+	read := before(f.Source.ReadPartition(t, topic, 0, harness.Committed), offset)
+	waitCheckpoint(t, f, group, f.Remote(topic), offset, int64(len(read)))
+}
+
+// countWalks observes a translation's reads. They never wait for records, and the pump's do.
+func countWalks(fake *harness.Cluster, topic string) *kfake.FaultHandle {
+	return fake.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Observe: true, Count: -1,
+		When: func(r kmsg.Request) bool { return r.(*kmsg.FetchRequest).MaxWaitMillis == 0 }})
 }
