@@ -1,6 +1,7 @@
 package cutover_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"testing"
 
@@ -130,12 +131,19 @@ func TestManyGroupsCostFewRequestsAndNoneOnceTheyStandStill(t *testing.T) {
 func TestAMovingGroupCostsLittleAndBecomesExactWhenItStops(t *testing.T) {
 	f := fakeFlow(t)
 	topic, group := f.Topic(t, "orders", 1), f.Prefix+"billing"
-	load := f.Source.StartLoad(t, harness.Load{Topic: topic, Transactional: true, Bytes: 20_000})
-	load.WaitFor(t, 1000) // about 30 MB
-	copied := load.Stop(t)
+	// About 30 MB, none of it aborted: kfake leaves the aborted transactions out of a response that is full.
+	const transactions, each = 30, 10
+	for range transactions {
+		records := harness.Numbered(topic, 0, each)
+		for _, record := range records {
+			record.Value = make([]byte, 95_000)
+			_, _ = rand.Read(record.Value) // it never fails
+		}
+		f.Source.Begin(t, records...).Commit(t)
+	}
 	end := f.Source.Size(t, topic)
 	f.Start(t, everySecond, syncGroups)
-	f.Target.WaitSize(t, f.Remote(topic), copied)
+	f.Target.WaitSize(t, f.Remote(topic), transactions*each)
 
 	walks := countWalks(f.Source, topic)
 	rounds := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Group: group, Observe: true, Count: -1})
