@@ -43,7 +43,8 @@ type turn struct {
 	rightsKnown  bool // only the driver touches it
 	delivered    bool // since the last probe
 	progressed   bool
-	unrecorded   int // bytes acknowledged since the last point
+	resumedAt    int64 // source offset
+	unrecorded   int   // bytes acknowledged since the last point
 	pointsToThin int
 	targetStart  int64
 }
@@ -72,6 +73,7 @@ func (t *turn) update(change func()) {
 
 // begin puts the turn on a backlog track, whose polls are short: the long poll may be out for a while.
 func (t *turn) begin() {
+	t.resumedAt = t.copier.Progress().Source
 	t.moveTo(t.fetcherOn(t.driver.track))
 	if !t.copier.CaughtUp() {
 		t.setBehind(time.Now())
@@ -120,7 +122,9 @@ func (t *turn) settle() {
 		t.queueForSending()
 	}
 	t.routeFetches(now)
-	if t.heard && (t.progressed || t.copier.CaughtUp()) && t.resendAfter == nil {
+	// A lane that passes over a long run of echoes has nothing acknowledged to show for it.
+	begun := t.driver.status.State == Starting && t.copier.Progress().Source > t.resumedAt
+	if t.heard && (t.progressed || begun || t.copier.CaughtUp()) && t.resendAfter == nil {
 		if _, err := t.copier.Over(); err == nil && t.sourceErr == nil {
 			t.driver.works()
 		}

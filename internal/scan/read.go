@@ -37,6 +37,8 @@ const (
 	partitionBytes = 1 << 20
 )
 
+const emptyReads = 8
+
 // Read implements lane.Reader.
 func (p *Partition) Read(ctx context.Context, offset int64) (lane.Fetch, error) {
 	return p.Fetch(ctx, offset, Uncommitted)
@@ -63,14 +65,14 @@ func (isolation Isolation) Answer(offset int64, p *kmsg.FetchResponseTopicPartit
 func (isolation Isolation) ask(ctx context.Context, to *kgo.Broker, topics [][]question) (answers[lane.Fetch], error) {
 	req := kmsg.NewPtrFetchRequest()
 	req.MaxBytes, req.IsolationLevel = roundBytes, int8(isolation)
-	names, offsets := map[journal.TopicID]string{}, map[partitionName]int64{}
+	names, asked := map[journal.TopicID]string{}, map[partitionName]question{}
 	for _, questions := range topics {
 		topic := kmsg.FetchRequestTopic{Topic: questions[0].Topic, TopicID: questions[0].TopicID}
 		names[topic.TopicID] = topic.Topic
 		for _, q := range questions {
 			p := kmsg.NewFetchRequestTopicPartition()
 			p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = q.Index, q.Epoch, q.about, partitionBytes
-			topic.Partitions, offsets[partitionName{q.Topic, q.Index}] = append(topic.Partitions, p), q.about
+			topic.Partitions, asked[partitionName{q.Topic, q.Index}] = append(topic.Partitions, p), q
 		}
 		req.Topics = append(req.Topics, topic)
 	}
@@ -85,14 +87,16 @@ func (isolation Isolation) ask(ctx context.Context, to *kgo.Broker, topics [][]q
 			topic.Topic = names[topic.TopicID]
 		}
 		for i, p := range topic.Partitions {
-			fetch := isolation.Answer(offsets[partitionName{topic.Topic, p.Partition}], &topic.Partitions[i])
+			fetch := isolation.Answer(asked[partitionName{topic.Topic, p.Partition}].about, &topic.Partitions[i])
 			answered.set(topic.Topic, p.Partition, fetch, p.ErrorCode)
 			anyBatch = anyBatch || fetch.HasBatch()
 		}
 	}
-	// Only the first partition with data is sure of a whole batch.
+	// Only the first partition with data is sure of a whole batch, and not even that if it comes from
+	// tiered storage and is slow. So an empty answer below the end is believed only when it stays so.
 	for name, answer := range answered {
-		if fetch := answer.Value; anyBatch && answer.Err == nil && !fetch.HasBatch() && fetch.Offset < fetch.End {
+		doubted := anyBatch || asked[name].deferred < emptyReads
+		if fetch := answer.Value; doubted && answer.Err == nil && !fetch.HasBatch() && fetch.Offset < fetch.End {
 			answered[name] = coalesce.Result[lane.Fetch]{Err: errDeferred}
 		}
 	}
