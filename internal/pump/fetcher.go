@@ -1,6 +1,7 @@
 package pump
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -42,6 +43,7 @@ type fetcher struct {
 	conn       *kafka.Conn
 	unhook     func() bool
 	session    session
+	namesakes  namesakes
 	spare      []*turn
 	throttle   time.Duration
 	quickest   time.Duration
@@ -52,7 +54,7 @@ type fetcher struct {
 func newFetcher(p *Pump, r route) *fetcher {
 	return &fetcher{
 		pump: p, route: r, isolation: scan.IsolationOf(journal.Filter{Committed: p.Flow.ReadCommitted}),
-		wake: make(chan struct{}, 1), quickest: answerTimeout, session: session{members: map[wireName]*member{}},
+		wake: make(chan struct{}, 1), quickest: answerTimeout, session: session{members: map[wireName]*member{}}, namesakes: namesakes{},
 	}
 }
 
@@ -204,7 +206,9 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 		f.session.restart() // the broker has evicted the session, or lost step with it
 		return nil
 	}
-	f.session.advance(resp.SessionID)
+	if f.session.advance(resp.SessionID); !f.session.byID {
+		f.lookUp(ctx, resp)
+	}
 
 	packer := f.pump.packers.Get().(*batch.Packer)
 	defer f.pump.packers.Put(packer)
@@ -215,7 +219,7 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 			if m == nil {
 				continue
 			}
-			err := kerr.ErrorForCode(part.ErrorCode)
+			err := cmp.Or(kerr.ErrorForCode(part.ErrorCode), f.namesakes.check(m.turn))
 			if err == nil {
 				err = f.learnProducers(ctx, m.turn.source.Topic, part.RecordBatches)
 			}

@@ -1,7 +1,6 @@
 package pump
 
 import (
-	"context"
 	"time"
 
 	"github.com/kferry/kferry/internal/journal"
@@ -50,9 +49,8 @@ func (p *Pump) writePoints(afterBytes int, probe bool) {
 		}
 		d.mu.Unlock()
 	}
-	ctx, cancel := context.WithTimeout(p.ctx, pointInterval)
-	defer cancel()
-	err := p.Journal.Append(ctx, records...)
+	// It has no deadline but the request's own, which allows for the pauses of a quota.
+	err := p.Journal.Append(p.ctx, records...)
 	if err != nil {
 		for _, t := range moved {
 			t.update(t.copier.Unrecorded)
