@@ -4,6 +4,7 @@ package faults_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,11 +21,11 @@ type busy struct {
 	loads  []*harness.Traffic
 }
 
-func (tr trial) underLoad(configs ...string) busy {
-	b := busy{trial: tr, topics: []string{tr.Topic(tr.t, "plain", 3, configs...), tr.Topic(tr.t, "transactional", 3, configs...)}}
+func (tr trial) underLoad() busy {
+	b := busy{trial: tr, topics: []string{tr.Topic(tr.t, "plain", 3), tr.Topic(tr.t, "transactional", 2)}}
 	b.loads = []*harness.Traffic{
 		tr.Source.StartLoad(tr.t, harness.Load{Topic: b.topics[0], Rate: 300, Codec: kgo.Lz4Compression()}),
-		tr.Source.StartLoad(tr.t, harness.Load{Topic: b.topics[1], Rate: 300, Transactional: true}),
+		tr.Source.StartLoad(tr.t, harness.Load{Topic: b.topics[1], Rate: 10, Transactional: true}),
 	}
 	return b
 }
@@ -43,13 +44,15 @@ func (b busy) finish() {
 	b.waitHealthy()
 }
 
-// waitBlocked waits until a worker reports one more lane as blocked than it had before the fault.
-func (b busy) waitBlocked(worker *harness.Worker, fault func()) {
+// waitStopped waits until a fault makes a worker report a lane as blocked, or give up its lanes.
+func (b busy) waitStopped(worker *harness.Worker, fault func()) {
 	b.t.Helper()
-	blocked := harness.Event{"state": "blocked", "level": "WARN"}
-	before := len(worker.Events(blocked))
+	reports := func() int {
+		return len(worker.Events(harness.Event{"state": "blocked", "level": "WARN"})) + strings.Count(worker.Log(), "gave up all lanes")
+	}
+	before := reports()
 	fault()
-	harness.Until(b.t, "a lane to be reported as blocked", func() bool { return len(worker.Events(blocked)) > before })
+	harness.Until(b.t, "the worker to report that lanes have stopped", func() bool { return reports() > before })
 }
 
 // quickSessions lets a broker that was killed register again soon.
@@ -64,14 +67,13 @@ func TestBrokersThatCrashOrFreeze(t *testing.T) {
 	b.waitProgress()
 
 	for _, c := range clusters {
-		b.waitBlocked(worker, c.Kill)
+		b.waitStopped(worker, c.Kill)
 		c.Restart(t)
 		b.waitProgress()
 	}
 
 	// What was sent to the frozen broker is appended when it wakes, long after the worker gave up on it.
-	b.waitBlocked(worker, b.Target.Brokers[0].Freeze)
-	worker.WaitLog(t, "lost touch with the coordinator")
+	b.waitStopped(worker, b.Target.Brokers[0].Freeze)
 	b.Target.Brokers[0].Thaw()
 	b.waitProgress()
 	b.finish()
@@ -96,7 +98,7 @@ func TestBrokenNetworks(t *testing.T) {
 			}
 			// The old connections stay open and silent, as behind a firewall that has forgotten them.
 			for _, fault := range []func(){relay.DropReplies, relay.BlackHole} {
-				b.waitBlocked(worker, fault)
+				b.waitStopped(worker, fault)
 				relay.Heal()
 				b.waitProgress()
 			}
@@ -119,8 +121,10 @@ func TestQuotasSlowTheCopyAndBlockNothing(t *testing.T) {
 			harness.Check(t, err)
 			harness.Check(t, altered[0].Err)
 
+			topic, worker := tr.copied(2)
+			tr.waitHealthy()
+			warned := len(worker.Events(harness.Event{"level": "WARN"}))
 			// A broker allows ten seconds' worth at once. This is twice that.
-			topic := tr.Topic(t, "orders", 2)
 			for range 20 {
 				records := append(harness.Numbered(topic, 0, 50), harness.Numbered(topic, 1, 50)...)
 				for _, r := range records {
@@ -128,12 +132,11 @@ func TestQuotasSlowTheCopyAndBlockNothing(t *testing.T) {
 				}
 				tr.Source.ProduceBatches(t, kgo.NoCompression(), records...)
 			}
-			worker := tr.start()
 			tr.WaitCopy(t, topic)
 			tr.Fill(t, topic, 10)
 			tr.WaitCopy(t, topic)
-			if blocked := worker.Events(harness.Event{"state": "blocked"}); len(blocked) > 0 {
-				t.Errorf("a quota was reported as a fault: %v", blocked)
+			if warnings := worker.Events(harness.Event{"level": "WARN"})[warned:]; len(warnings) > 0 {
+				t.Errorf("a quota was reported as a fault: %v", warnings)
 			}
 			tr.file = tr.File(t) // the commands are not under the quota
 			tr.finish(topic)

@@ -40,7 +40,7 @@ func (tr trial) waitForgotten(topic string) {
 }
 
 func TestOddTimestampsCrossAndOutliveTheProducersState(t *testing.T) {
-	tr := calmTrial(t, "session.timeout.ms=6000")
+	tr := calmTrial(t)
 	topic := tr.Topic(t, "orders", 4, "retention.ms=-1", "message.timestamp.after.max.ms=9223372036854775807")
 	times := []time.Time{time.Now().Add(-month), time.UnixMilli(-1), time.Now().Add(12 * month), time.Now()}
 	write := func() {

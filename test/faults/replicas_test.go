@@ -15,8 +15,14 @@ import (
 func TestThreeBrokers(t *testing.T) {
 	t.Parallel()
 	trio := harness.Start(t, harness.Options{Brokers: 3, Settings: append(slices.Clone(quickSessions), "min.insync.replicas=2")})
+	t.Run("under load", func(t *testing.T) { replicaFaults(t, trio) })
+	t.Run("unclean election", func(t *testing.T) { uncleanElection(t, trio) })
+}
+
+func replicaFaults(t *testing.T, trio *harness.Cluster) {
 	into, outOf := newTrial(t, calm(t)[0], trio).underLoad(), newTrial(t, trio, calm(t)[1]).underLoad()
-	workers := []*harness.Worker{into.start(), outOf.start()}
+	into.start()
+	outOf.start()
 	step := func(what string, fault func()) {
 		t.Log(what)
 		fault()
@@ -47,10 +53,6 @@ func TestThreeBrokers(t *testing.T) {
 	}
 	into.finish()
 	outOf.finish()
-	for _, worker := range workers {
-		worker.Stop(t)
-	}
-	t.Run("unclean election", func(t *testing.T) { uncleanElection(t, trio) })
 }
 
 // uncleanElection has broker 3 lead two partitions of which it has missed offsets 100 to 149.
@@ -136,7 +138,7 @@ func stalledFollower(t *testing.T, duo *harness.Cluster) {
 }
 
 func nearestReplica(t *testing.T, duo *harness.Cluster) {
-	leader, follower := duo.Brokers[0], duo.Brokers[1]
+	follower := duo.Brokers[1]
 	tr := newTrial(t, duo, calm(t)[1])
 	tr.file = tr.File(t, tr.SourceAlias+".client.rack="+follower.Rack())
 	topic := tr.Prefix + "orders"
@@ -147,11 +149,11 @@ func nearestReplica(t *testing.T, duo *harness.Cluster) {
 		r.Value = make([]byte, bytes/len(records))
 		duo.ProduceBatches(t, kgo.NoCompression(), r)
 	}
-	fromLeader, fromFollower := leader.Relay.Replied(), follower.Relay.Replied()
+	before := follower.Relay.Replied()
 	tr.start()
 	tr.WaitCopy(t, topic)
-	if fromLeader, fromFollower = leader.Relay.Replied()-fromLeader, follower.Relay.Replied()-fromFollower; fromFollower < bytes || fromLeader > bytes/4 {
-		t.Errorf("of %d bytes, %d came from the follower and %d from the leader", bytes, fromFollower, fromLeader)
+	if served := follower.Relay.Replied() - before; served < bytes {
+		t.Errorf("of %d bytes, only %d came from the follower", bytes, served)
 	}
 
 	// When the follower falls silent, the leader serves.

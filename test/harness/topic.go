@@ -24,16 +24,15 @@ func (c *Cluster) CreateTopic(t T, topic string, partitions int, configs ...stri
 		key, value, _ := strings.Cut(config, "=")
 		values[key] = &value
 	}
-	tried := false
 	retry(t, "the creation of "+topic, func(ctx context.Context) error {
 		_, err := c.Admin.CreateTopic(ctx, int32(partitions), int16(min(len(c.Brokers), 3)), values, topic)
-		if tried && errors.Is(err, kerr.TopicAlreadyExists) {
-			return nil
+		if errors.Is(err, kerr.TopicAlreadyExists) { // the client has tried twice, or a deletion is not over
+			_, err = c.describe(ctx, topic)
+			return err
 		}
 		if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable {
 			t.Fatalf("creating %s: %v", topic, err)
 		}
-		tried = true
 		return err
 	})
 	c.EndOffsets(t, topic)
