@@ -17,6 +17,7 @@ import (
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -79,18 +80,11 @@ func (c *Catalog) Run(ctx context.Context, mirrors func() []Mirror, changed <-ch
 	for {
 		select {
 		case <-changed:
-			signal(forKeeper)
-			signal(forAnnouncer)
+			wait.Signal(forKeeper)
+			wait.Signal(forAnnouncer)
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
 	}
 }
 
@@ -129,10 +123,6 @@ func (f failures) summary() error {
 // repeat calls pass until ctx ends. After each call it waits as long as pass says, or until woken.
 func repeat(ctx context.Context, woken <-chan struct{}, pass func() time.Duration) {
 	for ctx.Err() == nil {
-		select {
-		case <-time.After(pass()):
-		case <-woken:
-		case <-ctx.Done():
-		}
+		wait.ForSignal(ctx, pass(), woken)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // setUpTimeout is how long a new topic may wait its turn behind thousands of new partitions.
@@ -68,10 +69,8 @@ func (t *ownTopic) patiently(ctx context.Context, try func() error) error {
 		if err == nil || time.Since(t.missed) > setUpTimeout || !isUnknownTopic(err) && problem.From(err).Kind != problem.NoLeader {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, retryPause/4) {
 			return err
-		case <-time.After(retryPause / 4):
 		}
 	}
 }

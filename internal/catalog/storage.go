@@ -12,6 +12,7 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -30,10 +31,8 @@ func OffsetsTopic(flow config.Flow) kafka.TopicSpec {
 // keepStorage applies the offset.storage keys, once in each term as leader.
 func (c *Catalog) keepStorage(ctx context.Context) {
 	defer c.problems.Forget(storageJob)
-	select {
-	case <-ctx.Done():
+	if !wait.For(ctx, time.Second) { // the copies go first: brokers create partitions one by one
 		return
-	case <-time.After(time.Second): // the copies go first: brokers create partitions one by one
 	}
 	repeat(ctx, nil, func() time.Duration {
 		err := c.applyStorage(ctx, OffsetsTopic(c.flow), true)

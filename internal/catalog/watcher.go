@@ -11,6 +11,7 @@ import (
 
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // ErrNoListing says that the cluster has not been asked for its topics yet.
@@ -116,7 +117,7 @@ func (w *Watcher) see(topic Topic) {
 
 func wake(subscriptions []*Subscription) {
 	for _, s := range subscriptions {
-		signal(s.changed)
+		wait.Signal(s.changed)
 	}
 }
 
@@ -164,7 +165,7 @@ func (s *Subscription) Refilter(wants func(name string) bool) {
 		s.consider(known)
 	}
 	if !errors.Is(w.err, ErrNoListing) {
-		signal(s.changed)
+		wait.Signal(s.changed)
 	}
 }
 

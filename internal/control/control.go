@@ -18,6 +18,7 @@ import (
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // Desk takes the orders for one flow. It is not safe for concurrent use.
@@ -107,10 +108,8 @@ func (d *Desk) store(ctx context.Context, orders ...journal.Record) error {
 		if !mayPass || time.Now().After(deadline) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, leaderPause) {
 			return err
-		case <-time.After(leaderPause):
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // A heartbeat is also how a member hears of a new round. While lanes wait for one, and after a failure,
@@ -61,7 +63,7 @@ func (m *Member) heartbeat(ctx context.Context, line *link, s seat, timeout time
 	}
 	err = line.check(resp.ErrorCode)
 	if m.lease.answered(s, sent, err) {
-		signal(m.wake)
+		wait.Signal(m.wake)
 	}
 	return err
 }
@@ -70,11 +72,4 @@ func (m *Member) heartbeat(ctx context.Context, line *link, s seat, timeout time
 func isGroupNews(err error) bool {
 	return errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) ||
 		errors.Is(err, kerr.UnknownMemberID)
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

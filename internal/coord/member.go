@@ -11,6 +11,7 @@ import (
 
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -63,7 +64,7 @@ func (m *Member) Want(topics []Topic) {
 	defer m.mu.Unlock()
 	if w.digest != m.wish.digest {
 		m.wish = w
-		signal(m.wake)
+		wait.Signal(m.wake)
 	}
 }
 
@@ -132,7 +133,7 @@ func (m *Member) serve(stopping, term, lasting context.Context) {
 			if !kerr.IsRetriable(err) && !m.Held() || time.Since(failingSince) > quietFailures {
 				m.report(err)
 			}
-			m.sleep(ctx, retry)
+			wait.ForSignal(ctx, retry, m.wake)
 			retry = min(2*retry, lastRetry)
 		}
 	}
@@ -163,16 +164,8 @@ func (m *Member) awaitRound(ctx context.Context) bool {
 	if !planned || m.standing.reviewAt.Before(at) {
 		at = m.standing.reviewAt
 	}
-	m.sleep(ctx, at.Sub(now))
+	wait.ForSignal(ctx, at.Sub(now), m.wake)
 	return false
-}
-
-func (m *Member) sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-m.wake:
-	case <-time.After(d):
-	}
 }
 
 // rebalance goes through one round. The lanes go on meanwhile; reconcile then acts on the grant.
@@ -186,7 +179,7 @@ func (m *Member) rebalance(ctx, term context.Context) error {
 	}
 	leader := g.leader == seat.member
 	m.standing.accept(time.Now(), g, leader)
-	signal(m.hurry) // rounds come in runs
+	wait.Signal(m.hurry) // rounds come in runs
 
 	if g.outdated && !m.State().Outdated {
 		m.settings.Log.Warn("another worker has a newer file that differs, and the flow follows that one",

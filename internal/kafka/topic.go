@@ -12,6 +12,7 @@ import (
 
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // TopicSpec describes one of kferry's own topics.
@@ -100,10 +101,8 @@ func (c *Client) awaitLeaders(ctx context.Context, name string) {
 		if err != nil || topic.ErrorCode == 0 && !slices.ContainsFunc(topic.Partitions, leaderless) {
 			return
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 25*time.Millisecond) {
 			return
-		case <-time.After(25 * time.Millisecond):
 		}
 	}
 }

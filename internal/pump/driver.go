@@ -8,6 +8,7 @@ import (
 
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // driver runs one lane, turn after turn, for as long as it is assigned.
@@ -65,7 +66,7 @@ func (d *driver) run(ctx context.Context) {
 			err = d.drive(ctx, t)
 		}
 		if err != nil && ctx.Err() == nil {
-			_ = sleep(ctx, d.fail(err), d.wake)
+			wait.ForSignal(ctx, d.fail(err), d.wake)
 		}
 	}
 }
@@ -147,7 +148,7 @@ func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 
 // relocate finds the target's leader for a batch that is to be sent again.
 func (d *driver) relocate(ctx context.Context, t *turn, cause error) {
-	_ = sleep(ctx, d.fail(cause), nil)
+	wait.For(ctx, d.fail(cause))
 	target, err := d.pump.Target.Partition(ctx, d.name.Target, d.name.Partition)
 	t.update(func() {
 		switch {
@@ -170,7 +171,7 @@ func (d *driver) drain(t *turn) {
 		d.mu.Lock()
 		inFlight := t.copier.InFlight()
 		d.mu.Unlock()
-		if inFlight == 0 || sleep(deadline, drainTimeout, t.wake) != nil {
+		if inFlight == 0 || !wait.ForSignal(deadline, drainTimeout, t.wake) {
 			return
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -64,7 +65,7 @@ func (f *fetcher) review(t *turn) {
 		f.reviews = append(f.reviews, t)
 	}
 	f.mu.Unlock()
-	signal(f.wake)
+	wait.Signal(f.wake)
 }
 
 func (f *fetcher) run() {
@@ -104,7 +105,7 @@ func (f *fetcher) followPlans() {
 
 func (f *fetcher) idle(ctx context.Context) {
 	since := time.Now()
-	if _ = sleep(ctx, idleTimeout, f.wake); time.Since(since) >= idleTimeout {
+	if wait.ForSignal(ctx, idleTimeout, f.wake); time.Since(since) >= idleTimeout {
 		f.disconnect()
 	}
 }
@@ -141,12 +142,12 @@ func (f *fetcher) disconnect() {
 // fetch makes one request, and hands out what it brings.
 func (f *fetcher) fetch(ctx context.Context) error {
 	p, backlog := f.pump, f.route.track != caughtUpTrack
-	wait, most := longPoll, int64(caughtUpBytes)
+	poll, most := longPoll, int64(caughtUpBytes)
 	if backlog {
-		wait, most = shortPoll, backlogBytes
+		poll, most = shortPoll, backlogBytes
 	}
 	if f.throttle > 0 {
-		_ = sleep(ctx, f.throttle, nil)
+		wait.For(ctx, f.throttle)
 	}
 	most, err := p.pacer.wait(ctx, most)
 	if err == nil {
@@ -169,13 +170,13 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	}
 
 	req := kmsg.NewPtrFetchRequest()
-	req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.IsolationLevel = int32(wait.Milliseconds()), 1, int32(most), int8(f.isolation)
+	req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.IsolationLevel = int32(poll.Milliseconds()), 1, int32(most), int8(f.isolation)
 	if f.route.racked {
 		req.Rack = p.Flow.Consumer.Rack
 	}
 	f.session.fill(req)
 	sentAt := time.Now()
-	deadline := sentAt.Add(wait + answerTimeout)
+	deadline := sentAt.Add(poll + answerTimeout)
 	call, err := f.conn.Send(req, deadline)
 	if err != nil {
 		return err

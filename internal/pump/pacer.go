@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // pacer holds fetches to a rate. A fetch's size is known only afterwards, and one batch may be worth
@@ -55,20 +57,8 @@ func (p *pacer) wait(ctx context.Context, most int64) (int64, error) {
 			return min(most, max(perSecond/pacedFetches, 1)), nil
 		}
 		// In short naps, since the limit may be lifted.
-		if err := sleep(ctx, min(debt, pacerCredit), nil); err != nil {
-			return 0, err
+		if !wait.For(ctx, min(debt, pacerCredit)) {
+			return 0, ctx.Err()
 		}
 	}
-}
-
-// sleep returns early if wake fires, and with an error if ctx ends.
-func sleep(ctx context.Context, pause time.Duration, wake <-chan struct{}) error {
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-timer.C:
-	}
-	return ctx.Err()
 }

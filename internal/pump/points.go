@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -44,7 +45,7 @@ func (p *Pump) writePoints(afterBytes int, probe bool) {
 			}
 			if probe {
 				t.probeDue = true
-				signal(t.wake)
+				wait.Signal(t.wake)
 			}
 		}
 		d.mu.Unlock()

@@ -26,6 +26,7 @@ import (
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // Settings are what a pump works with.
@@ -153,7 +154,7 @@ func (p *Pump) Close() {
 func (p *Pump) Obey(controls journal.Controls) {
 	p.controls.Store(&controls)
 	for _, d := range p.allDrivers() {
-		signal(d.wake)
+		wait.Signal(d.wake)
 	}
 }
 
@@ -179,12 +180,4 @@ func (p *Pump) allDrivers() []*driver {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Collect(maps.Values(p.drivers))
-}
-
-// signal wakes whoever waits on a channel of capacity one, now or when it next looks.
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -63,7 +64,7 @@ func (s *sender) enlist(t *turn) {
 	s.mu.Lock()
 	s.ready = append(s.ready, t)
 	s.mu.Unlock()
-	signal(s.wake)
+	wait.Signal(s.wake)
 }
 
 // await reports whether a lane is ready within the idle timeout.
@@ -128,7 +129,7 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 		// The slot comes first: the longer the wait for it, the more there is to merge.
 		slots <- struct{}{}
 		if pause := time.Until(time.Unix(0, s.throttledUntil.Load())); pause > 0 {
-			_ = sleep(ctx, pause, nil)
+			wait.For(ctx, pause)
 		}
 		if ctx.Err() != nil {
 			return

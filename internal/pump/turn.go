@@ -7,6 +7,7 @@ import (
 	"github.com/kferry/kferry/internal/batch"
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // turn connects a lane's Copier to a fetcher and a sender. Its driver's lock guards it. Methods that
@@ -130,7 +131,7 @@ func (t *turn) settle() {
 		}
 	}
 	if over, _ := t.copier.Over(); over || t.errand != nil || t.resendAfter != nil {
-		signal(t.wake)
+		wait.Signal(t.wake)
 	}
 }
 
@@ -310,7 +311,7 @@ func (t *turn) acked(baseOffset, logStart int64, now time.Time) {
 		t.delivered, t.progressed, t.driver.stalled, t.targetStart = true, true, false, logStart
 		t.driver.status.count(delivery, now)
 		if t.unrecorded += delivery.Bytes; t.unrecorded >= pointBytes {
-			signal(t.driver.pump.due)
+			wait.Signal(t.driver.pump.due)
 		}
 	})
 }

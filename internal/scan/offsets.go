@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // offsetKind is who asks for an offset, which decides how much of the log counts.
@@ -131,10 +132,8 @@ func (p *Partition) Settle(ctx context.Context) (bounds lane.Bounds, err error) 
 				Remedy: "bring back the partition's followers; 'kferry topics --describe --under-replicated-partitions' lists them",
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return bounds, ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 	bounds.Start, err = p.Start(ctx)

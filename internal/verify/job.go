@@ -12,6 +12,7 @@ import (
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -60,10 +61,8 @@ func (j *job) run(ctx context.Context, m *meter) {
 		if j.result.Problem = p; p == nil || attempt == attempts || p.Kind == problem.Denied || p.Kind == problem.CorruptBatch || p.Kind == problem.Unreachable {
 			return
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, retryPause) {
 			return
-		case <-time.After(retryPause):
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/status"
 	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // flow is what lasts of a flow for as long as the process does: its settings, clients and problems.
@@ -91,10 +92,8 @@ func (f *flow) run(ctx context.Context) error {
 			return err
 		}
 		f.problems.Report("start", err)
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, startPause) {
 			return nil
-		case <-time.After(startPause):
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/kferry/kferry/internal/guard"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -29,10 +30,8 @@ func (r *flowRun) keepGuard(ctx context.Context) {
 		if err := g.Retention(ctx); ctx.Err() == nil {
 			r.problems.Report(retentionJob, err)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, guardPoll) {
 			return
-		case <-time.After(guardPoll):
 		}
 		if err := g.Recheck(ctx); err != nil {
 			r.abort(err)

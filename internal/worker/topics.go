@@ -9,6 +9,7 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/coord"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // topics follows which source topics a flow copies, and to which names.
@@ -52,7 +53,7 @@ func (t *topics) setLiveLists(lists config.Lists) {
 	t.mu.Lock()
 	t.lists = lists
 	t.mu.Unlock()
-	signal(t.relist)
+	wait.Signal(t.relist)
 }
 
 func (t *topics) follow(ctx context.Context) {
@@ -112,12 +113,5 @@ func (t *topics) route(listed []catalog.Topic, lists config.Lists) {
 		t.flow.log.Info("copying topics", "topics", len(mirrors))
 	}
 	t.want(wanted)
-	signal(t.changed)
-}
-
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
+	wait.Signal(t.changed)
 }
