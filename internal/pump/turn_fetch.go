@@ -1,0 +1,155 @@
+package pump
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kferry/kferry/internal/batch"
+	"github.com/kferry/kferry/internal/lane"
+)
+
+// This file is a turn's side towards the source: which fetcher serves it, and what it does with an answer.
+
+type fetchPlan struct {
+	wanted  bool
+	offset  int64
+	bytes   int
+	unheard bool // the turn needs an answer, even if there is nothing to read
+}
+
+// backlogLinger keeps a lane that is about as fast as its source from changing connections all the time.
+const backlogLinger = time.Second
+
+func (t *turn) fetcherOn(track int) *fetcher {
+	return t.driver.pump.fetcher(route{t.replica, track, t.racked})
+}
+
+func (t *turn) moveTo(f *fetcher) {
+	for _, concerned := range []*fetcher{t.fetcher, f} {
+		if concerned != nil {
+			concerned.review(t)
+		}
+	}
+	t.fetcher, t.successor = f, nil
+}
+
+func (t *turn) setBehind(at time.Time) {
+	switch was, is := !t.behindAt.IsZero(), !at.IsZero(); {
+	case is && !was:
+		t.driver.pump.behind.Add(1)
+	case was && !is:
+		t.driver.pump.behind.Add(-1)
+	}
+	t.behindAt = at
+}
+
+// leastTrialBytes is the smallest fetch with which a blocked lane tries again.
+const leastTrialBytes = 16 << 10
+
+// appetite returns how much to fetch at a time, and whether the queue has enough for now. A blocked lane
+// will most likely drop what it fetches, try after try, so it takes little until a batch has crossed.
+func (t *turn) appetite() (bytes int, full bool) {
+	d := t.driver
+	bytes = t.fetcher.laneBytes(d.batchBytes)
+	if d.status.State != Blocked || d.batchBytes == 0 {
+		return bytes, t.copier.QueuedBytes() >= bytes
+	}
+	if !t.heard {
+		bytes = min(bytes, max(2*d.batchBytes, leastTrialBytes))
+	}
+	_, waiting := t.copier.Waiting()
+	return bytes, waiting || t.copier.QueuedBytes() >= bytes
+}
+
+func (t *turn) routeFetches(now time.Time) {
+	offset, wanted := t.copier.FetchOffset()
+	bytes, full := t.appetite()
+	if wanted && (full || t.heard && offset < t.copier.Progress().SourceEnd) {
+		t.setBehind(now)
+	}
+	switch onBacklog := t.fetcher.route.track != caughtUpTrack; {
+	case !t.behindAt.IsZero() && now.Sub(t.behindAt) < backlogLinger:
+		if t.successor = nil; !onBacklog {
+			t.moveTo(t.fetcherOn(t.driver.track))
+		}
+	case onBacklog && t.successor == nil && wanted:
+		t.setBehind(time.Time{})
+		t.successor = t.fetcherOn(caughtUpTrack)
+		t.successor.review(t)
+	}
+	was := t.told
+	if t.told = (fetchPlan{wanted && !full, offset, bytes, !t.heard}); t.told.wanted != was.wanted || offset != was.offset {
+		t.fetcher.review(t)
+	}
+}
+
+// planFor tells a fetcher whether to fetch for this turn, and from where.
+func (t *turn) planFor(f *fetcher) (plan fetchPlan) {
+	t.driver.mu.Lock()
+	defer t.driver.mu.Unlock()
+	if t.successor == f {
+		t.moveTo(f)
+	}
+	if t.settle(); t.fetcher == f {
+		plan = t.told
+	}
+	return plan
+}
+
+// mostPinned is how much of a response's buffer a lane may keep alive for each byte of its own. A lane
+// with a smaller part takes a copy, so that a few slow lanes cannot tie up the budget.
+const mostPinned = 8
+
+// offer takes a partition's part of a fetch response, and returns how many bytes of it are kept.
+func (t *turn) offer(fetch lane.Fetch, response *buffer, packer *batch.Packer) (kept int) {
+	p := t.driver.pump
+	var buf *buffer
+	first, _, _ := batch.Next(fetch.Data)
+	switch {
+	case !fetch.HasBatch():
+		fetch.Data = nil
+	case len(fetch.Data)*mostPinned >= cap(response.bytes):
+		buf = p.memory.hold(response)
+	default:
+		buf = p.memory.hold(p.Budget.get(len(fetch.Data)))
+		fetch.Data = append(buf.bytes[:0], fetch.Data...)
+	}
+	staleFilter := buf != nil && p.Provenance != nil && !slices.Equal(p.Provenance.Echoes(t.source.Topic), t.settings.Filter.Echoes)
+
+	t.update(func() {
+		if staleFilter {
+			t.copier.Close()
+		}
+		before, _ := t.copier.FetchOffset()
+		kept = -t.copier.QueuedBytes()
+		t.copier.Offer(fetch, packer)
+		kept += t.copier.QueuedBytes()
+		if after, _ := t.copier.FetchOffset(); after > before && buf != nil {
+			t.held, t.driver.batchBytes, buf = append(t.held, heldFetch{buf, after}), len(first), nil
+		}
+		t.heard = true
+	})
+	if buf != nil {
+		p.memory.letGo(buf)
+	}
+	return kept
+}
+
+// failSource lets the turn send what it has, and then end.
+func (t *turn) failSource(err error) {
+	t.update(func() {
+		if t.copier.Close(); t.sourceErr == nil && !t.ended {
+			t.sourceErr = err
+		}
+	})
+}
+
+// readFrom follows the leader's advice to read from a nearer replica.
+func (t *turn) readFrom(replica int32) {
+	t.update(func() {
+		if !t.ended {
+			t.replica = replica
+			t.moveTo(t.fetcherOn(t.driver.track))
+		}
+	})
+}
