@@ -50,12 +50,16 @@ func (r configRules) passes(name string) bool {
 	return passes
 }
 
+// CopiesConfigFrom reports whether a source topic's config is copied, going by where its value comes from.
+func CopiesConfigFrom(origin kmsg.ConfigSource, useDefaults bool) bool {
+	return origin != kmsg.ConfigSourceStaticBrokerConfig && (origin != kmsg.ConfigSourceDefaultConfig || useDefaults)
+}
+
 // copied picks the configs of a source topic that MirrorMaker 2 would copy.
 func (r configRules) copied(source described) map[string]string {
 	picked := map[string]string{}
 	for _, c := range source {
-		isDefault := c.Source == kmsg.ConfigSourceDefaultConfig || c.IsDefault
-		if isDefault && !r.useDefaults || c.Source == kmsg.ConfigSourceStaticBrokerConfig || c.ReadOnly || c.IsSensitive || c.Value == nil {
+		if !CopiesConfigFrom(c.Source, r.useDefaults) || c.IsDefault && !r.useDefaults || c.ReadOnly || c.IsSensitive || c.Value == nil {
 			continue
 		}
 		if _, bears := timestampSafe(c.Name); !bears && r.passes(c.Name) {

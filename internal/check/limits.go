@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
 )
@@ -16,8 +17,7 @@ import (
 func inherit(flow config.Flow, defaults, source topicConfigs) topicConfigs {
 	configs := maps.Clone(defaults)
 	for name, config := range source {
-		copied := config.source != kmsg.ConfigSourceStaticBrokerConfig && (config.source != kmsg.ConfigSourceDefaultConfig || flow.UseSourceDefaults)
-		if configs != nil && copied && flow.TopicConfigs.Passes(name) {
+		if configs != nil && catalog.CopiesConfigFrom(config.source, flow.UseSourceDefaults) && flow.TopicConfigs.Passes(name) {
 			configs[name] = config
 		}
 	}
