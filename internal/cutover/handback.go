@@ -106,7 +106,9 @@ func (h Handover) storeOffsets(ctx context.Context, topic string, planned []Hand
 		if p.After != p.Before {
 			key := p.key.Encode()
 			index := mm2.KeyPartition(key, int32(len(partitions)))
-			records[index] = append(records[index], batch.Record{Timestamp: now, Key: key, Value: mm2.EncodeOffset(p.After - 1)})
+			records[index] = append(records[index], batch.Record{
+				Timestamp: now, Key: key, Value: mm2.EncodeOffset(p.After - 1), Headers: []batch.Header{{Key: ownHeader}},
+			})
 		}
 	}
 	writers, ctx := errgroup.WithContext(ctx)

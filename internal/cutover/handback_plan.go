@@ -46,7 +46,7 @@ func (h Handover) PlanHandback(ctx context.Context, sourceTimeout time.Duration)
 	if len(lanes) == 0 {
 		return plan, nil
 	}
-	positions, err := h.readPositions(ctx)
+	positions, err := h.readPositions(ctx, true)
 	if err != nil {
 		return plan, err
 	}

@@ -113,7 +113,7 @@ func (t *Takeover) look(ctx context.Context, before *mm2Sighting, outdated bool)
 	case !outdated:
 		now.positions = before.positions
 	default:
-		if now.positions, now.err = t.readPositions(ctx); errors.Is(now.err, errOffsetsHidden) {
+		if now.positions, now.err = t.readPositions(ctx, false); errors.Is(now.err, errOffsetsHidden) {
 			t.warn("cannot see MirrorMaker 2's offsets, so whatever it has copied is copied again", now.err)
 			now.err = nil
 		}

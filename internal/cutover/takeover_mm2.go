@@ -1,10 +1,10 @@
 package cutover
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -47,15 +47,24 @@ func (h Handover) offsetsTopics() []string {
 // errOffsetsHidden marks a denial that leaves open whether there is an offsets topic at all.
 var errOffsetsHidden = errors.New("the offsets topic may not be described")
 
-func (h Handover) readPositions(ctx context.Context) (positions mm2Positions, err error) {
+// ownHeader marks the offsets that kferry stores, which Connect reads like any other. The journal says
+// so too, but a flow that is started over has a new one, and must not go on from its old end.
+const ownHeader = "kferry"
+
+func isOwn(record batch.Record) bool {
+	return slices.ContainsFunc(record.Headers, func(h batch.Header) bool { return h.Key == ownHeader })
+}
+
+// readPositions counts an offset that kferry stored as none, unless withOwn is set.
+func (h Handover) readPositions(ctx context.Context, withOwn bool) (positions mm2Positions, err error) {
 	err = retryBriefly(ctx, func() error {
-		positions, err = h.readPositionsOnce(ctx)
+		positions, err = h.readPositionsOnce(ctx, withOwn)
 		return err
 	})
 	return positions, err
 }
 
-func (h Handover) readPositionsOnce(ctx context.Context) (mm2Positions, error) {
+func (h Handover) readPositionsOnce(ctx context.Context, withOwn bool) (mm2Positions, error) {
 	positions := mm2Positions{}
 	for _, topic := range h.offsetsTopics() {
 		partitions, err := h.Target.Partitions(ctx, topic)
@@ -83,6 +92,9 @@ func (h Handover) readPositionsOnce(ctx context.Context) (mm2Positions, error) {
 					Cause:  fmt.Sprintf("topic %s has a value for %s that is %v", topic, text, err),
 					Remedy: "write the right offset, or a tombstone, for that key",
 				}
+			}
+			if !withOwn && isOwn(record) {
+				last = -1
 			}
 			positions[key] = max(last, -1) + 1
 		}
@@ -119,7 +131,7 @@ func (h Handover) lastRecordsOf(ctx context.Context, partition *scan.Partition) 
 	}
 	last := map[string]batch.Record{}
 	reached, err := partition.Records(ctx, log.Start, log.End, scan.Committed, func(r batch.Record) {
-		last[string(r.Key)] = batch.Record{Timestamp: r.Timestamp, Value: bytes.Clone(r.Value)}
+		last[string(r.Key)] = r.Clone()
 	})
 	if err == nil && reached < log.End {
 		err = &problem.Problem{

@@ -89,7 +89,7 @@ func TestFlowStartsOverOnceItsJournalAndCopiesAreAllDeleted(t *testing.T) {
 	tr := calmTrial(t)
 	topic, worker := tr.copied(2)
 	tr.waitAnnounced(topic)
-	worker.Kill()
+	worker.Stop(t) // which stores offsets for MirrorMaker 2
 	tr.Target.DeleteTopic(t, tr.journal())
 	tr.Target.DeleteTopic(t, tr.Remote(topic))
 	tr.start()
