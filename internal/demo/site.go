@@ -16,7 +16,7 @@ const (
 	west = "west"
 
 	// These bound the demo's memory: retention frees only whole segments.
-	segmentBytes    = "1048576"
+	segmentBytes    = "262144"
 	retentionMillis = "90000"
 
 	// The copy of this topic has a size limit that one record is made to break.

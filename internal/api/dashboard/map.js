@@ -16,7 +16,7 @@ export function flowMap(report) {
   const clusters = [...new Set(report.flows.flatMap((flow) => [flow.source, flow.target]))];
   const height = clusters.length <= 2 ? 150 : 180 + 30 * clusters.length;
   const angles = clusters.map((_, i) => Math.PI * (1 + (2 * i) / clusters.length));
-  const xs = stretch(angles.map(Math.cos), width, node.width);
+  const xs = stretch(angles.map(Math.cos), width, node.width + (clusters.length > 2 ? 70 : 0)); // labels may lie outside a ring
   const ys = stretch(angles.map(Math.sin), height, node.height + 12);
   const spots = xs.map((x, i) => ({ x, y: ys[i] }));
   const spotOf = (/** @type {string} */ cluster) => spots[clusters.indexOf(cluster)];
