@@ -60,8 +60,12 @@ func (e evidence) refusal(flow config.Flow, file string) error {
 
 // Remedy names the command that lets a stopped flow, or its stopped lanes, go on.
 func Remedy(flow config.Flow, file string) string {
-	return fmt.Sprintf("run 'kferry reset --config %s --source %s --target %s', which shows where each partition would go on and asks",
-		shellWord(file), shellWord(flow.Source), shellWord(flow.Target))
+	return fmt.Sprintf("run 'kferry reset %s', which shows where each partition would go on and asks", FlowFlags(flow, file))
+}
+
+// FlowFlags selects a flow in a command that an operator is to paste.
+func FlowFlags(flow config.Flow, file string) string {
+	return fmt.Sprintf("--config %s --source %s --target %s", shellWord(file), shellWord(flow.Source), shellWord(flow.Target))
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@%+=,-]+$`)

@@ -131,10 +131,10 @@ func TestLargerBatchesMergeWhenEachRequestIsSlow(t *testing.T) {
 }
 
 func TestABatchOverTheLimitIsSplitUntilOneRecordIsOver(t *testing.T) {
-	b := newBench(t, func(s *lane.Settings) { s.MaxBytes = 2200 })
+	b := newBench(t, func(s *lane.Settings) { s.MaxBytes, s.FlowFlags = 2200, "--config f" })
 	b.offer(b.batchOf(batch.None, 10, 500, 0), b.batchOf(batch.None, 1, 3000, 0), b.batchOf(batch.None, 1, 10, 0))
 	b.wantBursts([]int{4}, []int{4, 2})
-	b.wantBlocked(problem.RecordTooLarge, "offset 10", "3070 bytes", "2200 bytes", "--offset 10")
+	b.wantBlocked(problem.RecordTooLarge, "offset 10", "3070 bytes", "2200 bytes", "'kferry skip --config f --topic t --partition 0 --offset 10'")
 }
 
 func TestACorruptBatchBlocksTheLaneAfterWhatPrecedesIt(t *testing.T) {

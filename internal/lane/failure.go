@@ -133,5 +133,6 @@ func (c *Copier) corrupt(corruption Corruption) error {
 }
 
 func (c *Copier) orSkip(offset int64) string {
-	return fmt.Sprintf("or leave it out with 'kferry skip --topic %s --partition %d --offset %d'", c.settings.Lane.Topic, c.settings.Lane.Partition, offset)
+	return fmt.Sprintf("or leave it out with 'kferry skip %s --topic %s --partition %d --offset %d'",
+		c.settings.FlowFlags, c.settings.Lane.Topic, c.settings.Lane.Partition, offset)
 }

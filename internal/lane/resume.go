@@ -31,6 +31,8 @@ type Settings struct {
 	Start func(ctx context.Context) (int64, error)
 	// ResetRemedy names the command that places a lane whose target holds copies of unknown extent.
 	ResetRemedy string
+	// FlowFlags selects the flow in the commands that other remedies name.
+	FlowFlags string
 }
 
 // Resume begins a turn: it finds where the lane stands, and continues its chain or claims a new one.

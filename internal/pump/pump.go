@@ -40,6 +40,7 @@ type Settings struct {
 	Log            *slog.Logger
 	Problems       *problem.Log
 	ResetRemedy    string // for a lane that would make a second copy
+	FlowFlags      string // for the commands that other remedies name
 
 	// Inherited, if set, returns MirrorMaker 2's next offset for a lane, unless kferry wrote it. It is
 	// asked at every resume. An error blocks the lane.

@@ -85,7 +85,8 @@ func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (
 	}
 	settings = lane.Settings{
 		Lane: id, Filter: journal.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
-		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec, ResetRemedy: p.ResetRemedy,
+		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
+		ResetRemedy: p.ResetRemedy, FlowFlags: p.FlowFlags,
 		Start: func(ctx context.Context) (int64, error) { return p.start(ctx, source, target, settings.Filter) },
 	}
 	if codec, ok := batch.ParseCodec(p.Flow.Compression); ok {

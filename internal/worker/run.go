@@ -54,7 +54,7 @@ func newFlowRun(f *flow, journal *store.Store, sourceID, targetID string) *flowR
 		Flow: f.Flow, Source: f.source, Target: f.target, TargetAdmin: f.targetAdmin,
 		Journal: journal.Writer(sourceID, targetID), Budget: f.worker.budget, Leased: r.member.Held, Log: f.log, Problems: f.problems,
 		Inherited: r.takeover.Inherited, Missing: r.catalog.Problem, Provenance: r.origins,
-		ResetRemedy: guard.Remedy(f.Flow, f.worker.file.Name),
+		ResetRemedy: guard.Remedy(f.Flow, f.worker.file.Name), FlowFlags: guard.FlowFlags(f.Flow, f.worker.file.Name),
 	})
 	return r
 }
