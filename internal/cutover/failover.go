@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/groups"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/translate"
 )
 
@@ -30,7 +31,11 @@ type Failover struct {
 
 // PlanFailover works out a failover from what the flow has stored on the target. It only reads.
 func (t *Target) PlanFailover(ctx context.Context, selection Selection) (*Failover, error) {
-	return onceSettled(ctx, func() (*Failover, error) { return t.planFailover(ctx, selection) })
+	plan, err := onceSettled(ctx, func() (*Failover, error) { return t.planFailover(ctx, selection) })
+	if err == nil {
+		t.noteOpenPartitions(ctx, plan.Groups)
+	}
+	return plan, err
 }
 
 func (t *Target) planFailover(ctx context.Context, selection Selection) (*Failover, error) {
@@ -58,22 +63,44 @@ func (t *Target) planFailover(ctx context.Context, selection Selection) (*Failov
 			return nil, noOffsets(name, "checkpoint on "+t.flow.Target)
 		}
 	}
+	for _, topic := range selection.Topics {
+		if !concerns(topic, plan.Partitions, checkpoints) {
+			return nil, &problem.Problem{
+				Kind:   problem.Topic,
+				Cause:  fmt.Sprintf("flow %s has copied no topic %s", t.flow.Name(), topic),
+				Remedy: fmt.Sprintf("give its name on %s; --dry-run without --topic lists them", t.flow.Source),
+			}
+		}
+	}
 	names := slices.Sorted(maps.Keys(checkpoints))
 	active, _ := t.cluster.ListGroups(ctx) // a broker refuses the commit for an active group that this misses
-	planner := failoverPlanner{Target: t, observed: observed, logs: t.logsOf(ctx, checkpoints), others: t.otherBooks(ctx)}
+	others := t.otherBooks(ctx)
+	// The commits are read before the logs' ends, or one made in between would seem to lie past the end.
 	commits := t.cluster.FetchCommits(ctx, names)
+	planner := failoverPlanner{Target: t, observed: observed, logs: t.logsOf(ctx, checkpoints), others: others}
 	for _, name := range names {
 		plan.Groups = append(plan.Groups, planner.moveOf(name, checkpoints[name], commits[name], active[name]))
 	}
 	return plan, ctx.Err()
 }
 
+// concerns reports whether a source topic has been copied, or a group has a position from it.
+func concerns(topic string, copies []LastCopy, checkpoints map[string][]groups.Checkpoint) bool {
+	for _, all := range checkpoints {
+		if slices.ContainsFunc(all, func(c groups.Checkpoint) bool { return c.SourceTopic == topic }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(copies, func(c LastCopy) bool { return c.Topic == topic })
+}
+
 // ApplyFailover plans afresh, since consumers may have started meanwhile, and commits the offsets.
 func (t *Target) ApplyFailover(ctx context.Context, selection Selection) (*Failover, error) {
-	plan, err := t.PlanFailover(ctx, selection)
+	plan, err := onceSettled(ctx, func() (*Failover, error) { return t.planFailover(ctx, selection) })
 	if err == nil {
 		t.commit(ctx, plan.Groups)
 		plan.Applied = true
+		t.noteOpenPartitions(ctx, plan.Groups)
 	}
 	return plan, err
 }

@@ -101,14 +101,17 @@ func (s *Session) export(ctx context.Context, group string) (GroupMove, error) {
 		}
 		err = cmp.Or(err, p.Err)
 	}
-	return s.moveOf(standing), cmp.Or(standing.Err, err)
+	moves := []GroupMove{s.moveOf(standing)}
+	s.target.noteOpenPartitions(ctx, moves)
+	return moves[0], cmp.Or(standing.Err, err)
 }
 
 func (s *Session) nothingToMove(group string) error {
 	return noOffsets(group, fmt.Sprintf("offsets on %s for a topic that is copied to %s", s.flow.Source, s.flow.Target))
 }
 
-// survey finds the selected groups' positions. It fails for a name that the flow leaves out.
+// survey finds the selected groups' positions. It fails for a name that the flow leaves out, and for a
+// topic that the source does not have.
 func (s *Session) survey(ctx context.Context, selection Selection) (*groups.Survey, error) {
 	survey, err := s.locator.Survey(ctx, groups.Scope{Groups: selection.Groups, Topics: selection.Topics})
 	if err != nil {
@@ -122,6 +125,9 @@ func (s *Session) survey(ctx context.Context, selection Selection) (*groups.Surv
 	for _, name := range selection.Topics {
 		if len(s.locator.Destinations(name)) == 0 {
 			return nil, s.leftOut("topic", name, s.locator.RouteTopic(name).Rule, "topics")
+		}
+		if _, err := s.source.Logs.Partitions(ctx, name); err != nil {
+			return nil, err
 		}
 	}
 	return survey, nil

@@ -72,6 +72,7 @@ func (s *Session) Rehearse(ctx context.Context, options SwitchoverOptions) (*Swi
 			return nil, err
 		}
 		s.countStranded(ctx, result, options.Selection)
+		s.target.noteOpenPartitions(ctx, result.Groups)
 		return result, s.assessRisks(ctx, result)
 	})
 }
@@ -109,6 +110,7 @@ func (s *Session) Switch(ctx context.Context, options SwitchoverOptions, progres
 	s.target.commit(ctx, result.Groups)
 	result.Applied = true
 	s.countStranded(ctx, result, options.Selection)
+	s.target.noteOpenPartitions(ctx, result.Groups)
 	return result, nil
 }
 
@@ -165,6 +167,8 @@ func (s *Session) judge(result *Switchover, standing groups.Standing) GroupMove 
 	g, name := s.moveOf(standing), standing.Name
 	if standing.ActiveOnSource {
 		result.wait(WaitMembers, name, "group %s has members on %s", name, s.flow.Source)
+	} else if partial := result.survey.Partial; partial != nil && standing.Unlisted {
+		result.wait(WaitError, name, "group %s may have members on %s: %v", name, s.flow.Source, partial)
 	}
 	if standing.ActiveOnTarget && g.Outcome == ToMove {
 		result.wait(WaitTargetMembers, name, "group %s has members on %s, so its offsets there cannot be set", name, s.flow.Target)

@@ -113,7 +113,7 @@ func (s *Session) selectedPartitions(ctx context.Context, survey *groups.Survey,
 	found, errs := make([][]*scan.Partition, len(topics)), make([]error, len(topics))
 	eachAtOnce(len(topics), func(i int) { found[i], errs[i] = s.source.Logs.Partitions(ctx, topics[i]) })
 	for _, err := range errs {
-		if err != nil && (len(selection.Topics) > 0 || !errors.Is(err, kerr.UnknownTopicOrPartition)) {
+		if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return nil, err
 		}
 	}

@@ -190,7 +190,7 @@ func (pl *placer) translateOn(ctx context.Context, options graphOptions, p *Plac
 	earlier, usable := pl.earlier(p, m, g)
 	if m.uncarried = pl.hasUncarried(ctx, g); usable && !earlier.ByMM2 && earlier.Upstream == p.Upstream && earlier.Doubt == "" && !g.root.Mixed() && len(g.edges) == 1 {
 		m.answer.Offset = earlier.Downstream // an earlier leader has translated it
-		return nil
+		return g.stay(ctx, p, m)
 	}
 	reads := g.reads(p.Group, pl.index, m.evidence)
 	if usable {
@@ -211,7 +211,20 @@ func (pl *placer) translateOn(ctx context.Context, options graphOptions, p *Plac
 	if usable && !m.answer.Exact() && m.answer.Doubt != translate.Repeated {
 		m.answer.Offset = max(m.answer.Offset, earlier.Downstream)
 	}
-	return nil
+	return g.stay(ctx, p, m)
+}
+
+// stay keeps a group at its own commit on the target if going on would spare it no replay, and only pass
+// over what was written there directly.
+func (g *graph) stay(ctx context.Context, p *Placement, m *memory) error {
+	if p.Own == None || p.Own >= m.answer.Offset {
+		return nil
+	}
+	uncarried, err := g.root.OnlyUncarried(ctx, p.Own, m.answer.Offset)
+	if uncarried {
+		m.answer.Offset = p.Own
+	}
+	return err
 }
 
 // earlier returns the stored checkpoint, if the group has only gone on since. Rounding never goes below it.

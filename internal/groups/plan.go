@@ -20,7 +20,8 @@ func (l *Locator) plan(ctx context.Context, survey *Survey, scope Scope, names [
 	work, destinations := map[string]*task{}, map[string][]string{}
 	for _, name := range names {
 		commits := l.source.commits[name]
-		standing := Standing{Name: name, ActiveOnSource: active[name], Err: commits.Err}
+		hasMembers, listed := active[name]
+		standing := Standing{Name: name, ActiveOnSource: hasMembers, Unlisted: !listed, Err: commits.Err}
 		planned := map[Partition]bool{}
 		for _, source := range slices.SortedFunc(maps.Keys(commits.Offsets), Partition.Compare) {
 			targets, known := destinations[source.Topic]

@@ -40,6 +40,7 @@ type Survey struct {
 type Standing struct {
 	Name                           string
 	ActiveOnSource, ActiveOnTarget bool
+	Unlisted                       bool         // no broker of the source has told whether it has members
 	Placements                     []*Placement // by topic and partition
 	Err                            error        // why its offsets could not be read
 }

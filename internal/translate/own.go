@@ -79,6 +79,19 @@ func (n *Node) HasUncarried(ctx context.Context) bool {
 	return slices.ContainsFunc(states, func(p lane.ProducerState) bool { return !slices.Contains(ours, p.ID) })
 }
 
+// OnlyUncarried reports whether no record that counts lies from one offset up to another.
+func (n *Node) OnlyUncarried(ctx context.Context, from, to int64) (bool, error) {
+	if slices.Contains(n.writers(), nil) {
+		return false, nil
+	}
+	for _, e := range n.in {
+		if next, err := e.Lane.Next(ctx, from); err != nil || !next.caughtUp && next.Offset < to {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 func (s segment) sharesTarget() bool {
 	last := s.last()
 	return s.Producer >= 0 && cleared(last)-s.Target > last.Sequence

@@ -178,3 +178,20 @@ func (d *disaster) failBack(t *testing.T) {
 	requireOnce(t, target, d.out.Remote(d.topic), d.old, d.stranded)
 	requireOnce(t, target, d.topic, d.on)
 }
+
+func TestARepeatedFailoverDoesNotRewindAGroupThatIsReading(t *testing.T) {
+	m := startMigration(t, fakeFlow(t))
+	remote := m.Remote(m.topic)
+	waitCheckpoint(t, m.Flow, m.group, remote, 50, 40)
+	m.worker.Stop(t)
+
+	// A consumer that assigns its own partitions is no member, so no broker would refuse the commit.
+	asked, resume := holdOffsetFetch(m.Target)
+	failover := harness.Command{Args: command("failover", m.file, m.Flow, "--yes")}.Start(t)
+	<-asked
+	write(t, m.Target, remote, 20)
+	commit(t, m.Target, m.group, remote, 105)
+	resume()
+	failover.Wait(t).OK(t)
+	expect(t, "the offset", m.offset(t), 105)
+}

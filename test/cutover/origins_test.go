@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/test/harness"
 )
@@ -102,20 +101,14 @@ func TestALaneThatBeginsDuringARoundIsNotPassedOver(t *testing.T) {
 	commit(t, a.Source, group, topic, 15)
 
 	// The command has read the journals when it asks the target for the group's offsets.
-	asked, resume := make(chan struct{}), make(chan struct{})
-	a.Target.Fake.ControlKey(int16(kmsg.OffsetFetch), func(kmsg.Request) (kmsg.Response, error, bool) {
-		a.Target.Fake.DropControl()
-		close(asked)
-		a.Target.Fake.SleepControl(func() { <-resume })
-		return nil, nil, false
-	})
+	asked, resume := holdOffsetFetch(a.Target)
 	switchover := harness.Command{Args: command("switchover", file, a, "--yes", "--consumers-only")}.Start(t)
 	<-asked
 	c.Start(t, "emit.checkpoints.enabled=false")
 	a.Target.WaitSize(t, topic, 20)
 	write(t, a.Source, topic, 10)
 	a.Target.WaitSize(t, topic, 30)
-	close(resume)
+	resume()
 	switchover.Wait(t).OK(t)
 	expect(t, "the offset", committed(t, a.Target, group, topic, 0).At, 10)
 }
@@ -182,4 +175,21 @@ func TestRecordsThatNoFlowCarriesAreWarnedOf(t *testing.T) {
 	if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "no flow carries") {
 		t.Errorf("the warnings are %q", plan.Warnings)
 	}
+}
+
+func TestAGroupOnTheTargetIsNotMovedPastLocalRecordsForNothing(t *testing.T) {
+	f := fakeFlow(t)
+	f.SameName = true
+	m := startMigration(t, f, "emit.checkpoints.enabled=false")
+	commit(t, f.Source, m.group, m.topic, 100)
+	write(t, f.Target, m.topic, 20)
+	commit(t, f.Target, m.group, m.topic, 95)
+	write(t, f.Source, m.topic, 10)
+	f.Target.WaitSize(t, m.topic, 120)
+
+	harness.Kferry(t, m.switchover("--yes", "--consumers-only")...).OK(t)
+	expect(t, "the offset", m.offset(t), 95)
+	commit(t, f.Source, m.group, m.topic, 103)
+	harness.Kferry(t, m.switchover("--yes", "--consumers-only")...).OK(t)
+	expect(t, "the offset once it has read more on the source", m.offset(t), 113)
 }

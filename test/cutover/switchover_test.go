@@ -1,9 +1,15 @@
 package cutover_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/test/harness"
 )
@@ -129,4 +135,53 @@ func TestARehearsalSaysWhatAFailoverWouldCost(t *testing.T) {
 	expect(t, "what it would lose", plan.Groups[0].Offsets[0].Risk.Lose, 7)
 	expect(t, "what it would wait for", plan.waits(), "copy "+m.topic)
 	expect(t, "the offset", m.offset(t), none)
+}
+
+func TestSwitchoverWaitsForANamedGroupWhoseMembersAreNotKnown(t *testing.T) {
+	source := fakes(t, 1, harness.Options{Brokers: 2})[0]
+	m := startMigration(t, harness.NewFlow(source, harness.Start(t, harness.Options{Fake: true})))
+	coordinator, elsewhere := source.Fake.CoordinatorFor(m.group), m.group
+	for i := 0; source.Fake.CoordinatorFor(elsewhere) == coordinator; i++ {
+		elsewhere = fmt.Sprint(m.Prefix, i)
+	}
+	commit(t, source, elsewhere, m.topic, 50)
+	source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListGroups}, Nodes: []int32{coordinator}, TopLevel: true, Count: -1})
+
+	args := m.switchover("--yes", "--consumers-only", "--timeout", "0s", "--group")
+	expect(t, "what it waits for", runJSON[report](t, 1, slices.Concat(args, []string{m.group})).waits(), "error "+m.group)
+	runJSON[report](t, 0, slices.Concat(args, []string{elsewhere}))
+}
+
+func TestAMoveRefusesATopicThatTheSourceDoesNotHave(t *testing.T) {
+	m := startMigration(t, fakeFlow(t))
+	for _, args := range [][]string{
+		m.switchover("--yes", "--consumers-only", "--topic", m.topic+"s"),
+		command("failover", m.file, m.Flow, "--yes", "--topic", m.Remote(m.topic)),
+	} {
+		if result := harness.Kferry(t, args...); result.Code != 2 || !strings.Contains(result.Stderr, args[len(args)-1]) {
+			t.Errorf("%s exits %d and says %q", args[0], result.Code, result.Stdout+result.Stderr)
+		}
+	}
+}
+
+func TestAMoveNamesThePartitionsOnWhichAGroupGetsNoOffset(t *testing.T) {
+	f := fakeFlow(t)
+	topic, group, file := f.Topic(t, "orders", 4), f.Prefix+"billing", f.File(t, everySecond)
+	write(t, f.Source, topic, 10)
+	commit(t, f.Source, group, topic, 5)
+	harness.StartWorker(t, file)
+	f.WaitCopy(t, topic)
+	waitCheckpoint(t, f, group, f.Remote(topic), 5, 5)
+	f.Target.Commit(t, group, kadm.Offset{Topic: f.Remote(topic), Partition: 2})
+
+	for _, args := range [][]string{
+		command("switchover", file, f, "--dry-run"),
+		command("switchover", file, f, "--yes", "--consumers-only"),
+		command("failover", file, f, "--yes"),
+		command("offsets", file, f, "--group", group, "--export"),
+	} {
+		if result := harness.Kferry(t, args...); !strings.Contains(result.OK(t)+result.Stderr, "no offset on partitions 1, 3") {
+			t.Errorf("%s says:\n%s%s", args[0], result.Stdout, result.Stderr)
+		}
+	}
 }
