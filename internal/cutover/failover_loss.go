@@ -90,8 +90,14 @@ func lastCopy(history journal.History, landing lane.Landing, read int64) LastCop
 	}
 	c.SourceEnd = max(c.SourceEnd, from.SourceEnd, history.Chains[history.Current()].Furthest().SourceEnd)
 	c.UncopiedOffsets = c.SourceEnd - next
-	if plain := from.Source-landing.Claim.Start == from.Sequence; plain && !landing.Blind {
+	// Every chain counts: a source that is failing moves its leaders, and a chain that new has met no marker yet.
+	if !landing.Blind && !slices.ContainsFunc(history.Chains, passedOverOffsets) {
 		c.LostAtLeast = c.UncopiedOffsets
 	}
 	return c
+}
+
+func passedOverOffsets(claim journal.Claim) bool {
+	furthest := claim.Furthest()
+	return furthest.Source-claim.Start != furthest.Sequence
 }
