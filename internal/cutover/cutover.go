@@ -16,6 +16,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/groups"
 	"github.com/kferry/kferry/internal/store"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // Target is a flow's target and its journal: all that is left once the source has gone.
@@ -90,10 +91,8 @@ func onceSettled[T any](ctx context.Context, step func() (T, error)) (T, error) 
 		if !passing || time.Now().After(deadline) {
 			return result, err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 250*time.Millisecond) {
 			return result, err
-		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/mm2"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // A stop waits this long for a cluster that may be down, and for the whole handback. After a drain, the
@@ -133,10 +134,8 @@ func retryBriefly(ctx context.Context, try func() error) error {
 		if err == nil || pause > time.Second || problem.From(err).Kind == problem.Denied {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return err
-		case <-time.After(pause):
 		}
 	}
 }

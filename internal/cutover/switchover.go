@@ -10,6 +10,7 @@ import (
 	"github.com/kferry/kferry/internal/groups"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/translate"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // switchoverPoll is the time between looks at what a switchover waits for.
@@ -92,10 +93,8 @@ func (s *Session) Switch(ctx context.Context, options SwitchoverOptions, progres
 			return result, nil
 		}
 		progress(result.WaitingFor)
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, switchoverPoll) {
 			return nil, interrupted(ctx)
-		case <-time.After(switchoverPoll):
 		}
 		next, err := s.look(ctx, options, still)
 		switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -73,10 +74,8 @@ func (t *Takeover) Run(ctx context.Context, interrupt func()) {
 			t.publish(before, now, interrupt)
 			pause = now.lasts()
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

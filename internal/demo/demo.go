@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/status"
 	"github.com/kferry/kferry/internal/verify"
+	"github.com/kferry/kferry/internal/wait"
 	"github.com/kferry/kferry/internal/worker"
 )
 
@@ -131,10 +132,8 @@ func (d *Demo) drain(ctx context.Context) error {
 		for _, topic := range topics {
 			want := d.east.written(topic.name) + d.west.written(topic.name)
 			for size := s.size(ctx, topic.name); size < want; size = s.size(ctx, topic.name) {
-				select {
-				case <-ctx.Done():
+				if !wait.For(ctx, 20*time.Millisecond) {
 					return fmt.Errorf("topic %s on %s has not got its %d records; --log-level info shows why", topic.name, s.name, want)
-				case <-time.After(20 * time.Millisecond):
 				}
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/translate"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 // The names under which the job reports problems.
@@ -74,10 +75,8 @@ func (j *Job) Run(ctx context.Context) {
 		} else {
 			retry = firstRetry
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/catalog"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const (
@@ -78,8 +79,8 @@ func offer[Order any](orders chan Order, order Order) bool {
 }
 
 func (e *errands) kick(running bool) {
-	offer(e.exchanges, struct{}{})
-	offer(e.replicaChecks, struct{}{})
+	wait.Signal(e.exchanges)
+	wait.Signal(e.replicaChecks)
 	offer(e.spares, running)
 }
 
@@ -99,11 +100,7 @@ func (e *errands) probe() {
 	default:
 	}
 	if offer(e.probes, struct{}{}) {
-		select {
-		case <-e.ctx.Done():
-		case <-e.probed:
-		case <-time.After(probeWait):
-		}
+		wait.ForSignal(e.ctx, probeWait, e.probed)
 	}
 }
 
@@ -121,11 +118,8 @@ func (e *errands) askSource() {
 	e.orphans.learn(questions[own:], sightings[own:])
 	e.mu.Unlock()
 
-	offer(e.probed, struct{}{})
-	select {
-	case <-e.ctx.Done():
-	case <-time.After(time.Duration(len(questions)) * probePause):
-	}
+	wait.Signal(e.probed)
+	wait.For(e.ctx, time.Duration(len(questions))*probePause)
 }
 
 // exchange publishes this worker's summary and reads the others'.

@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/wait"
 )
 
 const boardPoll = 100 * time.Millisecond
@@ -137,10 +138,8 @@ func (in *inspection) hearWorkers(ctx context.Context) ([]summary, error) {
 			in.board.dropSilent(since)
 			return in.board.live(since)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, boardPoll) {
 			return nil, ctx.Err()
-		case <-time.After(boardPoll):
 		}
 	}
 }
