@@ -54,9 +54,9 @@ func (d *Desk) Close() {
 }
 
 func (d *Desk) connect(settings config.Client) (*scan.Cluster, error) {
-	cluster, closer, err := scan.Open(settings, d.log)
+	cluster, err := scan.Open(settings, d.log)
 	if err == nil {
-		d.closers = append(d.closers, closer)
+		d.closers = append(d.closers, cluster.Close)
 	}
 	return cluster, err
 }

@@ -32,7 +32,7 @@ type Cluster struct {
 
 // OpenCluster returns a Cluster with clients of its own, which Close ends.
 func OpenCluster(logs, admin config.Client, log *slog.Logger) (Cluster, error) {
-	reader, err := kafka.Open(logs, log)
+	reader, err := scan.Open(logs, log)
 	if err != nil {
 		return Cluster{}, err
 	}
@@ -41,13 +41,12 @@ func OpenCluster(logs, admin config.Client, log *slog.Logger) (Cluster, error) {
 		reader.Close()
 		return Cluster{}, err
 	}
-	return Cluster{Logs: scan.New(reader), Admin: administrator}, nil
+	return Cluster{Logs: reader, Admin: administrator}, nil
 }
 
 // Close ends the clients of a Cluster that OpenCluster returned.
 func (c Cluster) Close() {
 	c.Logs.Close()
-	c.Logs.Client.Close()
 	c.Admin.Close()
 }
 

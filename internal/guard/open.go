@@ -15,11 +15,10 @@ import (
 func With(ctx context.Context, file *config.File, flow config.Flow, log *slog.Logger, use func(Guard) error) (err error) {
 	g := Guard{Flow: flow, File: file}
 	for cluster, settings := range map[**scan.Cluster]config.Client{&g.Source: flow.Consumer, &g.Target: flow.Producer, &g.TargetAdmin: flow.TargetAdmin} {
-		var closer func()
-		if *cluster, closer, err = scan.Open(settings, log); err != nil {
+		if *cluster, err = scan.Open(settings, log); err != nil {
 			return err
 		}
-		defer closer()
+		defer (*cluster).Close()
 	}
 	if g.Clusters.SourceCluster, err = g.Source.Pin(ctx); err != nil {
 		return err

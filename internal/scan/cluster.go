@@ -25,9 +25,10 @@ import (
 type Cluster struct {
 	Client *kafka.Client
 
-	scope    *coalesce.Scope
-	metadata *coalesce.Queue[string, []*Partition]
-	pinned   atomic.Pointer[string]
+	ownsClient bool
+	scope      *coalesce.Scope
+	metadata   *coalesce.Queue[string, []*Partition]
+	pinned     atomic.Pointer[string]
 
 	mu        sync.Mutex
 	brokers   map[int32]*broker
@@ -41,8 +42,13 @@ func New(client *kafka.Client) *Cluster {
 	return c
 }
 
-// Close ends the requests that are out.
-func (c *Cluster) Close() { c.scope.Close() }
+// Close ends the requests that are out, and the client if Open made it.
+func (c *Cluster) Close() {
+	c.scope.Close()
+	if c.ownsClient {
+		c.Client.Close()
+	}
+}
 
 // Partition is a partition under one leader. Its methods fail once that leader has gone.
 type Partition struct {

@@ -7,15 +7,13 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 )
 
-// Open returns a Cluster with a client of its own, and the function that closes both.
-func Open(settings config.Client, log *slog.Logger) (*Cluster, func(), error) {
+// Open returns a Cluster with a client of its own, which Close ends too. It does not touch the network.
+func Open(settings config.Client, log *slog.Logger) (*Cluster, error) {
 	client, err := kafka.Open(settings, log)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	c := New(client)
-	return c, func() {
-		c.Close()
-		client.Close()
-	}, nil
+	c.ownsClient = true
+	return c, nil
 }

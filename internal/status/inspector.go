@@ -10,7 +10,6 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/groups"
-	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/pump"
 	"github.com/kferry/kferry/internal/scan"
@@ -39,12 +38,12 @@ func NewInspector(flows []config.Flow, log *slog.Logger) (*Inspector, error) {
 		in := &inspection{flow: flow}
 		inspector.flows = append(inspector.flows, in)
 		for i, settings := range []config.Client{flow.Consumer, flow.SourceAdmin, flow.Producer, flow.TargetAdmin} {
-			client, err := kafka.Open(settings, log)
+			cluster, err := scan.Open(settings, log)
 			if err != nil {
 				inspector.Close()
 				return nil, err
 			}
-			*in.roles()[i] = scan.New(client)
+			*in.roles()[i] = cluster
 		}
 		in.board, in.prober = board{flow: flow, Clusters: in.Clusters}, prober{flow: flow, Clusters: in.Clusters, thorough: true}
 	}
@@ -62,7 +61,6 @@ func (i *Inspector) Close() {
 		for _, cluster := range in.roles() {
 			if *cluster != nil {
 				(*cluster).Close()
-				(*cluster).Client.Close()
 			}
 		}
 	}

@@ -106,15 +106,14 @@ type flow struct {
 }
 
 func (f *flow) open(ctx context.Context, log *slog.Logger) (err error) {
-	var closeSource, closeTarget func()
-	if f.source, closeSource, err = scan.Open(f.Consumer, log); err != nil {
+	if f.source, err = scan.Open(f.Consumer, log); err != nil {
 		return err
 	}
-	f.closers = append(f.closers, closeSource)
-	if f.target, closeTarget, err = scan.Open(f.Producer, log); err != nil {
+	f.closers = append(f.closers, f.source.Close)
+	if f.target, err = scan.Open(f.Producer, log); err != nil {
 		return err
 	}
-	f.closers = append(f.closers, closeTarget)
+	f.closers = append(f.closers, f.target.Close)
 	if f.journal, err = store.Open(ctx, f.target, f.JournalTopic()); err == nil {
 		f.closers = append(f.closers, f.journal.Close)
 	}

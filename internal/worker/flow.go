@@ -9,7 +9,6 @@ import (
 
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
-	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/status"
@@ -44,12 +43,12 @@ func (w *Worker) openFlow(settings config.Flow) (*flow, error) {
 		cluster  **scan.Cluster
 		settings config.Client
 	}{{&f.source, f.Consumer}, {&f.target, f.Producer}, {&f.sourceAdmin, f.SourceAdmin}, {&f.targetAdmin, f.TargetAdmin}} {
-		client, err := kafka.Open(role.settings, log)
+		cluster, err := scan.Open(role.settings, log)
 		if err != nil {
 			f.close()
 			return nil, err
 		}
-		*role.cluster = scan.New(client)
+		*role.cluster = cluster
 	}
 	f.watcher = w.watcher(f)
 	f.monitor = newMonitor(f)
@@ -60,7 +59,6 @@ func (f *flow) close() {
 	for _, cluster := range []*scan.Cluster{f.source, f.target, f.sourceAdmin, f.targetAdmin} {
 		if cluster != nil {
 			cluster.Close()
-			cluster.Client.Close()
 		}
 	}
 }
