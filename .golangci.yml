@@ -60,7 +60,7 @@ linters:
 
     # Imports point down only. Each "below" rule keeps one layer out of all the packages under it.
     # From the top: cli, api, demo, worker; the jobs, which may use each other; then translate, store,
-    # scan, kafka, config, lane, journal, topology, batch, mm2, pattern, coalesce, wait, version, problem.
+    # scan, kafka, config, lane, journal, topology, batch, mm2, pattern, coalesce, wait, spell, version, problem.
     depguard:
       rules:
         product:
@@ -94,7 +94,7 @@ linters:
           deny:
             - {pkg: github.com/kferry/kferry/internal/worker, desc: imports point down only}
         below-jobs:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka,store,scan,translate}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka,store,scan,translate}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/catalog, desc: imports point down only}
             - {pkg: github.com/kferry/kferry/internal/check, desc: imports point down only}
@@ -109,46 +109,46 @@ linters:
             - {pkg: github.com/kferry/kferry/internal/status, desc: imports point down only}
             - {pkg: github.com/kferry/kferry/internal/verify, desc: imports point down only}
         below-translate:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka,store,scan}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka,store,scan}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/translate, desc: imports point down only}
         below-store:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka,scan}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka,scan}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/store, desc: imports point down only}
         below-scan:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config,kafka}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/scan, desc: imports point down only}
         below-kafka:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology,journal,lane,config}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/kafka, desc: imports point down only}
         below-config:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology,journal,lane}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology,journal,lane}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/config, desc: imports point down only}
         below-lane:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology,journal}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology,journal}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/lane, desc: imports point down only}
         below-journal:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch,topology}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch,topology}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/journal, desc: imports point down only}
         below-topology:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2,batch}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2,batch}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/topology, desc: imports point down only}
         below-batch:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern,mm2}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern,mm2}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/batch, desc: imports point down only}
         below-mm2:
-          files: ["**/internal/{problem,version,wait,coalesce,pattern}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce,pattern}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/mm2, desc: imports point down only}
         below-pattern:
-          files: ["**/internal/{problem,version,wait,coalesce}/**", "!$test"]
+          files: ["**/internal/{problem,version,spell,wait,coalesce}/**", "!$test"]
           deny:
             - {pkg: github.com/kferry/kferry/internal/pattern, desc: imports point down only}

@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/provenance"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 // Options says what to check.
@@ -172,7 +173,7 @@ func warnOfScatter(flows []*flowCheck) {
 			if to := (destination{c.flow.Target, topic.target}); widest[to] != nil && topic.partitions < widest[to].partitions {
 				c.warnf(Limits, "scatter", problem.Topic, "give the sources equal partition counts, or copy them under different names",
 					"keys will scatter in %s on %s: it gathers %s from %s and %s from %s, so one key can land in two partitions",
-					topic.target, c.flow.Target, plural(topic.partitions, "partition"), c.flow.Source, plural(widest[to].partitions, "partition"), widestFrom[to])
+					topic.target, c.flow.Target, spell.Plural(topic.partitions, "partition"), c.flow.Source, spell.Plural(widest[to].partitions, "partition"), widestFrom[to])
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 // inherit returns the configs of a new copy: the target's defaults, under what comes from the source.
@@ -35,7 +36,7 @@ func (c *flowCheck) compareLimits() {
 		}
 	}
 	if compared > 0 && c.troubles(Limits) == 0 {
-		c.passf(Limits, "%s will take the sizes and timestamps that %s does, in %s", c.flow.Target, c.flow.Source, plural(compared, "topic"))
+		c.passf(Limits, "%s will take the sizes and timestamps that %s does, in %s", c.flow.Target, c.flow.Source, spell.Plural(compared, "topic"))
 	}
 }
 

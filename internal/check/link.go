@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 	"github.com/kferry/kferry/internal/topology"
 )
 
@@ -107,7 +108,7 @@ func (c *flowCheck) reportSide(admin, data *link) bool {
 			c.report(Failed, Reach, l.settings.Cluster, err)
 		}
 		if l.usable() {
-			c.passf(Reach, "%s answers over %s: %s, cluster id %s", l.Alias, security(l.settings), plural(len(l.brokers), "broker"), l.clusterID)
+			c.passf(Reach, "%s answers over %s: %s, cluster id %s", l.Alias, security(l.settings), spell.Plural(len(l.brokers), "broker"), l.clusterID)
 		}
 	}
 	if !admin.usable() || !data.usable() {

@@ -173,10 +173,3 @@ func (f *findings) list() []Finding {
 	}
 	return all
 }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 var topicName = regexp.MustCompile(`^[\w-][\w.-]{0,248}$`)
@@ -20,7 +21,7 @@ func (c *flowCheck) inspectSource(ctx context.Context) {
 	}
 	c.inspectSourceGroups(ctx)
 	if c.troubles(Reach, Rights) == before {
-		c.passf(Rights, "%s grants the rights on %s and %s", c.flow.Source, plural(len(c.copies), "topic"), plural(len(c.syncedGroups), "group"))
+		c.passf(Rights, "%s grants the rights on %s and %s", c.flow.Source, spell.Plural(len(c.copies), "topic"), spell.Plural(len(c.syncedGroups), "group"))
 	}
 }
 
@@ -60,7 +61,7 @@ func (c *flowCheck) inspectSourceTopics(ctx context.Context) error {
 	c.warnOfIdlePatterns("topic", c.flow.Topics, c.sourceTopics)
 	if len(c.copies) == 0 {
 		c.warnf(Names, "", problem.Config, "look at topics and topics.exclude, and at the right to Describe topics",
-			"nothing would be copied now: %s lists %s, and none passes", c.flow.Source, plural(len(c.sourceTopics), "topic"))
+			"nothing would be copied now: %s lists %s, and none passes", c.flow.Source, spell.Plural(len(c.sourceTopics), "topic"))
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/mm2"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 // destination is a topic that a flow writes on its target.
@@ -174,7 +175,7 @@ func (c *flowCheck) rehearseCreation(ctx context.Context, absent []destination) 
 		}
 	}
 	if c.troubles(Replicas) == 0 {
-		c.passf(Replicas, "%s has brokers enough for the %s that would be created", c.flow.Target, plural(len(absent), "topic"))
+		c.passf(Replicas, "%s has brokers enough for the %s that would be created", c.flow.Target, spell.Plural(len(absent), "topic"))
 	}
 	return nil
 }
@@ -188,12 +189,12 @@ func (c *flowCheck) usableFactor(d destination) int16 {
 	case d.factor.Explicit:
 		c.report(d.level, Replicas, d.factorKey, &problem.Problem{
 			Kind:   problem.Config,
-			Cause:  d.factorKey + " is " + strconv.Itoa(int(d.factor.N)) + ", but " + c.flow.Target + " has " + plural(brokers, "broker"),
+			Cause:  d.factorKey + " is " + strconv.Itoa(int(d.factor.N)) + ", but " + c.flow.Target + " has " + spell.Plural(brokers, "broker"),
 			Remedy: "lower it, or start more brokers",
 		})
 	default:
 		c.warnf(Replicas, "", problem.Config, "start more brokers, or set each replication factor to say that this is meant",
-			"new topics on %s get %s, fewer than usual, as it has no more brokers", c.flow.Target, plural(brokers, "replica"))
+			"new topics on %s get %s, fewer than usual, as it has no more brokers", c.flow.Target, spell.Plural(brokers, "replica"))
 	}
 	return int16(brokers)
 }
@@ -202,7 +203,7 @@ func (c *flowCheck) compareWithMinISR(d destination, outcome rehearsal) {
 	if _, told := outcome.configs[minISR]; told && outcome.factor > 0 && int64(outcome.factor) < outcome.configs.limit(minISR) {
 		c.warnf(Replicas, d.factorKey, problem.UnderMinISR, "raise "+d.factorKey,
 			"%s gives new topics %s, under the min.insync.replicas of %s, which is %s: older brokers refuse every write then",
-			d.factorKey, plural(int(outcome.factor), "replica"), c.flow.Target, outcome.configs[minISR].value)
+			d.factorKey, spell.Plural(int(outcome.factor), "replica"), c.flow.Target, outcome.configs[minISR].value)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 // Text lays the report out for a terminal. Unless all is set, it leaves out defaults and shortens long lists.
@@ -37,10 +38,10 @@ func (r Report) Text(all bool) string {
 }
 
 func (r Report) verdict(fileWarnings int) string {
-	counts := plural(len(r.Flows), "flow") + ", " + plural(fileWarnings+r.count(Warned), "warning")
+	counts := spell.Plural(len(r.Flows), "flow") + ", " + spell.Plural(fileWarnings+r.count(Warned), "warning")
 	switch {
 	case !r.OK:
-		return "Not ready: " + counts + ", " + plural(r.count(Failed), "failure") + "."
+		return "Not ready: " + counts + ", " + spell.Plural(r.count(Failed), "failure") + "."
 	case r.Offline:
 		return "The file is valid: " + counts + ". Leave out --offline to test the clusters too."
 	}

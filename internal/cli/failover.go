@@ -9,6 +9,7 @@ import (
 
 	"github.com/kferry/kferry/internal/cutover"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 type failoverCommand struct{ moveFlags }
@@ -52,7 +53,7 @@ func (f *failoverCommand) run(cmd *cobra.Command) error {
 		if f.confirm.dryRun {
 			return f.print(cmd, result, text)
 		}
-		question := fmt.Sprintf("Move %s to %s?", groupCount(len(result.Groups)), problem.Printable(result.Target))
+		question := fmt.Sprintf("Move %s to %s?", spell.Plural(len(result.Groups), "group"), problem.Printable(result.Target))
 		if err := f.propose(cmd, result, text, question); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kferry/kferry/internal/cutover"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 // moveFlags are what switchover and failover share.
@@ -128,18 +129,11 @@ func printMoves(out io.Writer, moves []cutover.GroupMove, headings []string, mor
 // movesSummary is the last line of an applied move.
 func movesSummary(moves []cutover.GroupMove, target string) string {
 	moved, unchanged, refused := cutover.Count(moves, cutover.Moved), cutover.Count(moves, cutover.Unchanged), cutover.Count(moves, cutover.Refused)
-	counts := fmt.Sprintf("%s moved, %d already in place", groupCount(moved), unchanged)
+	counts := fmt.Sprintf("%s moved, %d already in place", spell.Plural(moved, "group"), unchanged)
 	if refused > 0 {
 		return fmt.Sprintf("Not finished: %s, %d not moved. Mend what is listed, and run the command again.", counts, refused)
 	}
 	return fmt.Sprintf("Done: %s. Consumers can start on %s.", counts, problem.Printable(target))
-}
-
-func groupCount(n int) string {
-	if n == 1 {
-		return "1 group"
-	}
-	return strconv.Itoa(n) + " groups"
 }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }

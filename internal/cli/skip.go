@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kferry/kferry/internal/control"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 type skipFlags struct {
@@ -84,5 +85,5 @@ func skipPlan(s control.Skip) string {
 		return fmt.Sprintf("%s->%s will leave out offsets %d to %d of %s: the whole of a corrupt batch.", s.Source, s.Target, s.First, s.Last, where)
 	}
 	return fmt.Sprintf("%s->%s will leave out offset %d of %s: one record of %s, with the timestamp %s.",
-		s.Source, s.Target, s.Offset, where, count(s.Bytes, "byte"), time.UnixMilli(s.Timestamp).UTC().Format(time.RFC3339))
+		s.Source, s.Target, s.Offset, where, spell.Plural(s.Bytes, "byte"), time.UnixMilli(s.Timestamp).UTC().Format(time.RFC3339))
 }

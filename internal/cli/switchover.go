@@ -11,6 +11,7 @@ import (
 
 	"github.com/kferry/kferry/internal/cutover"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 type switchoverCommand struct {
@@ -65,7 +66,7 @@ func (s *switchoverCommand) run(cmd *cobra.Command) (err error) {
 		if s.confirm.dryRun {
 			return s.print(cmd, plan, text)
 		}
-		question := fmt.Sprintf("Move %s to %s, once it is safe?", groupCount(len(plan.Groups)), problem.Printable(plan.Target))
+		question := fmt.Sprintf("Move %s to %s, once it is safe?", spell.Plural(len(plan.Groups), "group"), problem.Printable(plan.Target))
 		if err := s.propose(cmd, plan, text, question); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 	"github.com/kferry/kferry/internal/verify"
 )
 
@@ -46,7 +47,7 @@ has removed from one side. It exits 0 if it finds no difference, 1 if it does, a
 			case report.Differences > 0:
 				return errAnswerIsNo
 			case report.Failed > 0:
-				return fmt.Errorf("%s could not be read; the report says why", count(report.Failed, "partition"))
+				return fmt.Errorf("%s could not be read; the report says why", spell.Plural(report.Failed, "partition"))
 			case strict && report.Incomplete > 0:
 				return errAnswerIsNo
 			}
@@ -95,7 +96,7 @@ func verifyText(report verify.Report) string {
 		for ; n < len(lanes) && lanes[n].Source == first.Source && lanes[n].Target == first.Target && lanes[n].TargetTopic == first.TargetTopic; n++ {
 			records += lanes[n].Records
 		}
-		line("%s->%s %s -> %s: %s equal", first.Source, first.Target, first.Topic, first.TargetTopic, count(records, "record"))
+		line("%s->%s %s -> %s: %s equal", first.Source, first.Target, first.Topic, first.TargetTopic, spell.Plural(records, "record"))
 		for _, lane := range lanes[:n] {
 			if lane.Difference != nil {
 				line("  partition %d DIFFERS: %v", lane.Partition, lane.Difference)
@@ -109,17 +110,10 @@ func verifyText(report verify.Report) string {
 		}
 		lanes = lanes[n:]
 	}
-	summary := fmt.Sprintf("%s equal in %s, %s", count(report.Records, "record"), count(len(report.Lanes), "partition"), count(report.Differences, "difference"))
+	summary := fmt.Sprintf("%s equal in %s, %s", spell.Plural(report.Records, "record"), spell.Plural(len(report.Lanes), "partition"), spell.Plural(report.Differences, "difference"))
 	if partly := report.Incomplete; partly > 0 {
-		summary += fmt.Sprintf("; %s compared only in part", count(partly, "partition"))
+		summary += fmt.Sprintf("; %s compared only in part", spell.Plural(partly, "partition"))
 	}
 	line("%s.", summary)
 	return out.String()
-}
-
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

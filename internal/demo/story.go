@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 	"github.com/kferry/kferry/internal/status"
 )
 
@@ -128,7 +129,7 @@ func (s *story) breakLane(ctx context.Context) error {
 	if err := s.west.limitInvoices(ctx, loweredLimit); err != nil {
 		return err
 	}
-	s.say(Step, fmt.Sprintf(`Someone writes a record of %s to "invoices", which west limits to %s.`, status.Bytes(largeInvoice), status.Bytes(loweredLimit)))
+	s.say(Step, fmt.Sprintf(`Someone writes a record of %s to "invoices", which west limits to %s.`, spell.Bytes(largeInvoice), spell.Bytes(loweredLimit)))
 	return s.east.writeLargeInvoice(ctx)
 }
 
@@ -157,7 +158,7 @@ func (s *story) report() {
 		for _, g := range view.Groups {
 			if g.LagRecords > laggingRecords && !s.lagging {
 				s.lagging = true
-				s.say(Step, fmt.Sprintf("Consumer group %q is %s records behind. Its place is kept on %s, for a failover.", g.Group, status.Count(g.LagRecords), view.Target))
+				s.say(Step, fmt.Sprintf("Consumer group %q is %s records behind. Its place is kept on %s, for a failover.", g.Group, spell.Count(g.LagRecords), view.Target))
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 // shortRows is how much of a long list fits on a screen.
@@ -42,12 +43,12 @@ func (p *page) flow(flow Flow) {
 	}
 	p.line("%s: %s, %s", flow.Name(), flow.State, health)
 	p.line("  lag:    %s", flow.lagSentence())
-	pace := fmt.Sprintf("%s records/s, %s/s", Count(flow.RecordRate), Bytes(flow.ByteRate))
+	pace := fmt.Sprintf("%s records/s, %s/s", spell.Count(flow.RecordRate), spell.Bytes(flow.ByteRate))
 	if flow.LatencyMillis != nil {
-		pace += ", latency " + Seconds(*flow.LatencyMillis/1000)
+		pace += ", latency " + spell.Seconds(*flow.LatencyMillis/1000)
 	}
 	if flow.ByteLimit > 0 {
-		pace += ", limited to " + Bytes(float64(flow.ByteLimit)) + "/s"
+		pace += ", limited to " + spell.Bytes(float64(flow.ByteLimit)) + "/s"
 	}
 	p.line("  pace:   %s", pace)
 	p.line("  lanes:  %s", spellStates(flow.LaneStates))
@@ -64,7 +65,7 @@ func (p *page) flow(flow Flow) {
 	table(p, "GROUP\tFAILOVER\tSTATE\tLAG\tCHECKPOINT AGE\tNOTES", flow.Groups, p.groupRow)
 	table(p, "WORKER\tROLE\tLANES\tRECORDS/S\tBYTES/S\tUP\tVERSION\tCONFIG", flow.Workers, p.workerRow)
 	table(p, "ON RECORD\tTOPIC\tPARTITION\tEVENT", flow.Events, func(e Event) []string {
-		return []string{e.Time.Local().Format(time.DateTime), e.Topic, Count(int(e.Partition)), e.Message}
+		return []string{e.Time.Local().Format(time.DateTime), e.Topic, spell.Count(int(e.Partition)), e.Message}
 	})
 }
 
@@ -74,37 +75,34 @@ func (p Progress) lagSentence() string {
 	case !p.LagKnown && p.LagSeconds == 0:
 		return "not known"
 	case !p.LagKnown:
-		return fmt.Sprintf("not known: at least %s, for up to %s", plural(p.LagRecords, "record"), Seconds(p.LagSeconds))
+		return fmt.Sprintf("not known: at least %s, for up to %s", plural(p.LagRecords, "record"), spell.Seconds(p.LagSeconds))
 	case p.LagRecords == 0:
 		return "none"
 	case p.CatchUpSeconds == nil:
 		sentence = "; not catching up"
 	case *p.CatchUpSeconds > 0:
-		sentence = "; catches up in " + Seconds(*p.CatchUpSeconds)
+		sentence = "; catches up in " + spell.Seconds(*p.CatchUpSeconds)
 	}
 	if left := p.RetentionSeconds; left != nil && *left == 0 {
 		sentence += "; the source may delete them at any time"
 	} else if left != nil {
-		sentence += "; the source keeps them for " + Seconds(*left)
+		sentence += "; the source keeps them for " + spell.Seconds(*left)
 	}
-	return fmt.Sprintf("%s, %s behind%s", plural(p.LagRecords, "record"), Seconds(p.LagSeconds), sentence)
+	return fmt.Sprintf("%s, %s behind%s", plural(p.LagRecords, "record"), spell.Seconds(p.LagSeconds), sentence)
 }
 
 func spellStates(counts map[State]int) string {
 	var parts []string
 	for _, state := range States() {
 		if counts[state] > 0 {
-			parts = append(parts, Count(counts[state])+" "+string(state))
+			parts = append(parts, spell.Count(counts[state])+" "+string(state))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 func plural(count int64, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return Count(count) + " " + noun
+	return spell.Count(count) + " " + spell.Noun(count, noun)
 }
 
 func (p *page) findings(title string, findings []Finding) {
@@ -143,7 +141,7 @@ func (p *page) age(t time.Time) string {
 	if t.IsZero() {
 		return "-"
 	}
-	return Seconds(max(p.now.Sub(t), 0).Round(time.Second).Seconds())
+	return spell.Seconds(max(p.now.Sub(t), 0).Round(time.Second).Seconds())
 }
 
 func shortened[Row any](p *page, rows []Row) []Row {
@@ -155,7 +153,7 @@ func shortened[Row any](p *page, rows []Row) []Row {
 
 func (p *page) more(rows int) {
 	if rows > 0 {
-		p.line("  ... and %s more; --all lists them", Count(rows))
+		p.line("  ... and %s more; --all lists them", spell.Count(rows))
 	}
 }
 
@@ -179,27 +177,27 @@ func table[Row any](p *page, header string, rows []Row, cells func(Row) []string
 }
 
 func topicRow(t Topic) []string {
-	lanes := Count(t.Partitions)
+	lanes := spell.Count(t.Partitions)
 	if n := t.LaneStates[t.State]; t.State.NeedsAttention() && n < t.Partitions {
-		lanes = Count(n) + " of " + lanes
+		lanes = spell.Count(n) + " of " + lanes
 	}
-	lag, catchUp, retention := Count(t.LagRecords), "-", "-"
+	lag, catchUp, retention := spell.Count(t.LagRecords), "-", "-"
 	if !t.LagKnown {
 		lag += "+"
 	}
 	if t.CatchUpSeconds != nil && *t.CatchUpSeconds > 0 {
-		catchUp = Seconds(*t.CatchUpSeconds)
+		catchUp = spell.Seconds(*t.CatchUpSeconds)
 	} else if t.CatchUpSeconds == nil && t.LagRecords > 0 {
 		catchUp = "not gaining"
 	}
 	if t.RetentionSeconds != nil {
-		retention = Seconds(*t.RetentionSeconds)
+		retention = spell.Seconds(*t.RetentionSeconds)
 	}
-	return []string{t.Topic, t.TargetTopic, string(t.State), lanes, lag, Seconds(t.LagSeconds), catchUp, retention, Count(t.RecordRate), Bytes(t.ByteRate)}
+	return []string{t.Topic, t.TargetTopic, string(t.State), lanes, lag, spell.Seconds(t.LagSeconds), catchUp, retention, spell.Count(t.RecordRate), spell.Bytes(t.ByteRate)}
 }
 
 func (p *page) groupRow(g Group) []string {
-	return []string{g.Group, g.Readiness, g.State, Count(g.LagRecords), p.age(g.Checkpointed), cmp.Or(strings.Join(g.Notes, "; "), "-")}
+	return []string{g.Group, g.Readiness, g.State, spell.Count(g.LagRecords), p.age(g.Checkpointed), cmp.Or(strings.Join(g.Notes, "; "), "-")}
 }
 
 func (p *page) workerRow(w Worker) []string {
@@ -212,5 +210,5 @@ func (p *page) workerRow(w Worker) []string {
 	if w.Outdated {
 		settings += " (outdated)"
 	}
-	return []string{w.ID, role, Count(w.Lanes), Count(w.RecordRate), Bytes(w.ByteRate), p.age(w.Started), w.Version, settings}
+	return []string{w.ID, role, spell.Count(w.Lanes), spell.Count(w.RecordRate), spell.Bytes(w.ByteRate), p.age(w.Started), w.Version, settings}
 }

@@ -1,4 +1,5 @@
-package status
+// Package spell writes numbers, sizes and lengths of time for people.
+package spell
 
 import (
 	"fmt"
@@ -6,7 +7,7 @@ import (
 	"strconv"
 )
 
-// Count spells a number for people, with its thousands apart.
+// Count spells a number with its thousands apart.
 func Count[N int | int64 | float64](number N) string {
 	digits := strconv.FormatFloat(math.Round(float64(number)), 'f', 0, 64)
 	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
@@ -15,7 +16,7 @@ func Count[N int | int64 | float64](number N) string {
 	return digits
 }
 
-// Bytes spells a size for people.
+// Bytes spells a size in decimal units.
 func Bytes(size float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB"}
 	for ; size >= 999.5 && len(units) > 1; size /= 1000 {
@@ -27,7 +28,7 @@ func Bytes(size float64) string {
 	return fmt.Sprintf("%.0f %s", size, units[0])
 }
 
-// Seconds spells a length of time for people, in its two largest units.
+// Seconds spells a length of time in its two largest units.
 func Seconds(seconds float64) string {
 	const minute, hour, day = 60, 3600, 86400
 	switch whole := int64(seconds); {
@@ -44,4 +45,17 @@ func Seconds(seconds float64) string {
 	default:
 		return fmt.Sprintf("%dd%02dh", whole/day, whole%day/hour)
 	}
+}
+
+// Noun returns a regular noun in the form that goes with a number.
+func Noun[N int | int64](number N, noun string) string {
+	if number == 1 {
+		return noun
+	}
+	return noun + "s"
+}
+
+// Plural spells a number, in plain digits, with its noun.
+func Plural[N int | int64](number N, noun string) string {
+	return fmt.Sprint(number, " ", Noun(number, noun))
 }
