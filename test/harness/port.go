@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 )
 
 // Ports below the ephemeral range cannot be taken by an outgoing connection while a broker starts.
@@ -41,6 +42,18 @@ func reserve(t T, port int) bool {
 		return false
 	}
 	t.Cleanup(func() { _ = claim.Close() })
-	probe, err := net.Listen("tcp", Addr(port))
-	return err == nil && probe.Close() == nil
+	return bindable(port)
+}
+
+// bindable tries a port without listening on it. A child that another test forks just then holds the
+// probe until it has started, and a listening probe would keep the port from its real user.
+func bindable(port int) bool {
+	probe, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(probe)
+	syscall.CloseOnExec(probe)
+	return syscall.SetsockoptInt(probe, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) == nil &&
+		syscall.Bind(probe, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
 }
