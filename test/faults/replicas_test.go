@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/test/harness"
 )
@@ -130,11 +131,26 @@ func stalledFollower(t *testing.T, duo *harness.Cluster) {
 	defer duo.Brokers[1].Thaw()
 	worker.WaitEvent(t, harness.Event{"topic": topic, "state": "blocked", "kind": "under-min-isr"})
 	for range 3 {
-		tr.Target.WaitSize(t, tr.Remote(healthy), b.loads[1].Count()+300)
+		goal := b.loads[1].Count() + 300
+		harness.Until(t, "the healthy lanes to go on", func() bool { return sizeOnFirstBroker(t, duo, tr.Remote(healthy)) >= goal })
 	}
 	duo.Brokers[1].Thaw()
 	worker.WaitEvent(t, harness.Event{"topic": topic, "state": "copying"})
 	b.finish()
+}
+
+// sizeOnFirstBroker is Size for a topic of two partitions, but never waits for a broker that is frozen.
+func sizeOnFirstBroker(t *testing.T, c *harness.Cluster, topic string) (size int64) {
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{
+		{Partition: 0, CurrentLeaderEpoch: -1, Timestamp: -1}, {Partition: 1, CurrentLeaderEpoch: -1, Timestamp: -1},
+	}}}
+	response, err := request.RequestWith(t.Context(), c.Client.SeedBrokers()[0])
+	harness.Check(t, err)
+	for _, partition := range response.Topics[0].Partitions {
+		size += partition.Offset
+	}
+	return size
 }
 
 func nearestReplica(t *testing.T, duo *harness.Cluster) {
