@@ -14,9 +14,23 @@ const (
 )
 
 // stalls measures the longest that a record waits while one of three workers comes, goes or freezes.
-func stalls(t harness.T, r *rig) (rows []row) {
+func stalls(t harness.T, r *rig) []row { return measureStalls(t, r, func() {}) }
+
+// roughStalls is stalls on a topic that the cleaner thins while a lane waits, and with the group's
+// coordinator moving to another broker right after each event.
+func roughStalls(t harness.T, r *rig) (rows []row) {
 	harness.Check(t, harness.Scoped(func(t harness.T) {
-		s := r.newStream(t)
+		rough := *r
+		rough.target = harness.Start(t, harness.Options{Brokers: 2})
+		moveCoordinator := func() { rough.target.MoveLeaders(t, "__consumer_offsets") }
+		rows = measureStalls(t, &rough, moveCoordinator, "cleanup.policy=compact", "segment.ms=1000", "min.cleanable.dirty.ratio=0.01")
+	}))
+	return rows
+}
+
+func measureStalls(t harness.T, r *rig, alongside func(), configs ...string) (rows []row) {
+	harness.Check(t, harness.Scoped(func(t harness.T) {
+		s := r.newStream(t, configs...)
 		var workers []*harness.Process // oldest first, so the first leads the group
 		join := func() { workers = append(workers, r.start(t, kferry, "stalls", s.flow)) }
 		remove := func(i int) *harness.Process {
@@ -31,7 +45,7 @@ func stalls(t harness.T, r *rig) (rows []row) {
 			}
 		}
 		measure := func(event string, limit, watch time.Duration, happen func()) {
-			longest := slices.Max(s.play(t, watch, happen))
+			longest := slices.Max(s.play(t, watch, func() { happen(); alongside() }))
 			rows = append(rows, row{measure: "longest stall, s: " + event, kferry: longest.Seconds(), limit: limit.Seconds()})
 		}
 
@@ -44,8 +58,7 @@ func stalls(t harness.T, r *rig) (rows []row) {
 		settle()
 		measure("SIGSTOP for 25 s", takeOverLimit, freeze+2*handOverLimit, func() {
 			workers[1].Freeze()
-			time.Sleep(freeze)
-			workers[1].Thaw()
+			time.AfterFunc(freeze, workers[1].Thaw)
 		})
 	}))
 	return rows

@@ -25,18 +25,24 @@ type stream struct {
 	events             [][]byte
 	sent               int
 	created            time.Time
+
+	// Compaction may leave only one record of a tick in a partition, so no more than that is counted.
+	compacted bool
+	lastKeys  [partitions]uint64
 }
 
-func (r *rig) newStream(t harness.T) *stream {
+// newStream makes the topics. A source topic with configs is taken to be compacted.
+func (r *rig) newStream(t harness.T, configs ...string) *stream {
 	f := r.flow(harness.Unique("steady-"))
-	topic := f.Topic(t, "", partitions)
+	topic := f.Topic(t, "", partitions, configs...)
 	r.target.CreateTopic(t, f.Remote(topic), partitions)
 	return &stream{
-		flow:     f,
-		producer: r.source.NewClient(t, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ManualFlushing()),
-		consumer: r.target.NewClient(t, kgo.ConsumeTopics(f.Remote(topic))),
-		events:   newEvents(),
-		created:  time.Now(),
+		flow:      f,
+		producer:  r.source.NewClient(t, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ManualFlushing()),
+		consumer:  r.target.NewClient(t, kgo.ConsumeTopics(f.Remote(topic))),
+		events:    newEvents(),
+		created:   time.Now(),
+		compacted: len(configs) > 0,
 	}
 }
 
@@ -47,8 +53,12 @@ func (s *stream) play(t harness.T, length time.Duration, meanwhile func()) (ages
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.produce(ctx, ticks) })
+	count := ticks * perTick
+	if s.compacted {
+		count = ticks * partitions
+	}
 	group.Go(func() (err error) {
-		ages, err = s.consume(ctx, ticks*perTick)
+		ages, err = s.consume(ctx, count)
 		return err
 	})
 	meanwhile()
@@ -82,7 +92,11 @@ func (s *stream) consume(ctx context.Context, count int) ([]time.Duration, error
 			return nil, fmt.Errorf("only %d of %d records arrived: %w", len(ages), count, err)
 		}
 		fetches.EachRecord(func(record *kgo.Record) {
-			ages = append(ages, now-time.Duration(binary.BigEndian.Uint64(record.Key)))
+			key := binary.BigEndian.Uint64(record.Key)
+			if !s.compacted || key != s.lastKeys[record.Partition] {
+				ages = append(ages, now-time.Duration(key))
+			}
+			s.lastKeys[record.Partition] = key
 		})
 	}
 	if len(ages) > count {

@@ -6,8 +6,10 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/kferry/kferry/internal/coalesce"
 )
@@ -44,4 +46,24 @@ func TestWhatArrivesDuringARoundGoesTogetherInTheNext(t *testing.T) {
 			t.Errorf("after Close: %v", err)
 		}
 	})
+}
+
+func TestHedgeGoesOnToAnotherTryAndStopsAtTheLast(t *testing.T) {
+	for silent, want := range map[int32]time.Duration{0: 0, 2: 2 * time.Second, 3: time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			scope := coalesce.NewScope()
+			defer scope.Close()
+			var tries atomic.Int32
+			began := time.Now()
+			_, err := coalesce.Hedge(t.Context(), scope, time.Second, 3, func(context.Context) (int, error) {
+				if tries.Add(1) <= silent {
+					time.Sleep(time.Minute)
+				}
+				return 0, nil
+			})
+			if took := time.Since(began); took != want || err != nil || tries.Load() != min(silent+1, 3) {
+				t.Errorf("with %d silent tries: %d tries, %s, %v", silent, tries.Load(), took, err)
+			}
+		})
+	}
 }

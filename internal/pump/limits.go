@@ -11,6 +11,7 @@ import (
 	"github.com/kferry/kferry/internal/batch"
 	"github.com/kferry/kferry/internal/coalesce"
 	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/scan"
 )
 
 // topicLimits is what a target topic asks of a batch. Where its configs may not be described, nothing
@@ -22,15 +23,17 @@ type topicLimits struct {
 
 func (p *Pump) describeLimits(ctx context.Context, topics []string) ([]coalesce.Result[topicLimits], error) {
 	client := p.TargetAdmin.Client
-	req := kmsg.NewPtrDescribeConfigsRequest()
-	for _, topic := range topics {
-		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeTopic,
-			ResourceName: topic,
-			ConfigNames:  []string{"max.message.bytes", "segment.bytes", "compression.type"},
-		})
-	}
-	resp, err := req.RequestWith(ctx, client)
+	resp, err := scan.AskAny(ctx, p.TargetAdmin, func(ctx context.Context) (*kmsg.DescribeConfigsResponse, error) {
+		req := kmsg.NewPtrDescribeConfigsRequest()
+		for _, topic := range topics {
+			req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
+				ResourceType: kmsg.ConfigResourceTypeTopic,
+				ResourceName: topic,
+				ConfigNames:  []string{"max.message.bytes", "segment.bytes", "compression.type"},
+			})
+		}
+		return req.RequestWith(ctx, client)
+	})
 	if err != nil {
 		return nil, client.Explain(err, kafka.Need{})
 	}

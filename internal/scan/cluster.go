@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -105,16 +106,24 @@ func (c *Cluster) Address(broker int32) string {
 	return c.addresses[broker]
 }
 
+// AskAny is for a request that any broker can answer. The client takes them in turn, so one that is
+// silent would hold up the partitions of all the others. After a second, the next is asked as well.
+func AskAny[Response any](ctx context.Context, c *Cluster, ask func(context.Context) (Response, error)) (Response, error) {
+	return coalesce.Hedge(ctx, c.scope, time.Second, min(max(len(c.Client.DiscoveredBrokers()), 1), 3), ask)
+}
+
 func (c *Cluster) explain(err error, operation, topic string) error {
 	return c.Client.Explain(err, kafka.Need{Operation: operation, Resource: "Topic", Name: topic})
 }
 
 func (c *Cluster) describe(ctx context.Context, topics []string) ([]coalesce.Result[[]*Partition], error) {
-	req := kmsg.NewPtrMetadataRequest()
-	for i := range topics {
-		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &topics[i]})
-	}
-	resp, err := req.RequestWith(ctx, c.Client)
+	resp, err := AskAny(ctx, c, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
+		req := kmsg.NewPtrMetadataRequest()
+		for i := range topics {
+			req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &topics[i]})
+		}
+		return req.RequestWith(ctx, c.Client)
+	})
 	if err == nil {
 		err = c.confirm(resp.ClusterID)
 	}

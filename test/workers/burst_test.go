@@ -15,11 +15,14 @@ import (
 
 // This test runs alone, since moving the coordinator may repeat a round.
 func TestABurstOfTopicsCausesFewRebalancesAndOnlyInItsOwnFlow(t *testing.T) {
-	wanting, other := newFlow(t), newFlow(t)
+	// The other flow has the same source, and so the same watcher.
+	wanting := newFlow(t)
+	other := harness.NewFlow(wanting.Source, harness.Start(t, harness.Options{}))
+	other.SourceAlias = wanting.SourceAlias
 	steady := wanting.Topic(t, "steady", 3)
 	other.Topic(t, "steady", 3)
 	load := wanting.Source.StartLoad(t, harness.Load{Topic: steady, Rate: 300})
-	aliases := fmt.Sprintf("clusters=%s,%s,%s,%s", wanting.SourceAlias, wanting.TargetAlias, other.SourceAlias, other.TargetAlias)
+	aliases := fmt.Sprintf("clusters=%s,%s,%s", wanting.SourceAlias, wanting.TargetAlias, other.TargetAlias)
 	c := startCrew(t, wanting, wanting.File(t, append(other.Settings(), aliases, "replication.factor=1")...), 3)
 	bystanders := &crew{t: t, flow: other, lanes: 3, workers: c.workers}
 	before, otherBefore := c.settle(), bystanders.settle()
