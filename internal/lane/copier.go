@@ -73,18 +73,18 @@ func (c *Copier) FetchOffset() (int64, bool) {
 	return c.fetchOffset, !c.closed && !c.ended && c.corruption == nil && !c.Resending()
 }
 
-// Offer queues what a fetch brought. The Copier keeps fetch.Data, and changes it, until Unsent has
+// Offer queues what a fetch brought. The Copier keeps the fetch's data, and changes it, until Unsent has
 // reached the new FetchOffset. A fetch for another offset than FetchOffset is ignored.
-func (c *Copier) Offer(fetch Fetch, packer *batch.Packer) {
-	if offset, wanted := c.FetchOffset(); !wanted || fetch.Offset != offset {
+func (c *Copier) Offer(fetch *Sifted) {
+	if offset, wanted := c.FetchOffset(); !wanted || fetch.offset != offset {
 		return
 	}
-	c.acked.SourceEnd = fetch.End
+	c.acked.SourceEnd = fetch.end
 	if c.head > len(c.queue)/2 {
 		c.queue, c.head = slices.Delete(c.queue, 0, c.head), 0
 	}
 	known := len(c.queue)
-	c.queue, c.corruption = Sift(c.queue, fetch, c.settings.Filter, packer)
+	c.queue, c.corruption = append(c.queue, fetch.spans...), fetch.corruption
 	fresh := c.queue[known:]
 
 	// Fetching the tail again is cheaper than a private chain for want of its markers.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -52,7 +53,9 @@ func (b *bench) batchOf(codec batch.Codec, records, size int, age time.Duration)
 
 func (b *bench) offer(batches ...batch.Batch) {
 	offset, _ := b.FetchOffset()
-	b.Offer(lane.Fetch{Offset: offset, Data: slices.Concat(batches...), End: b.source}, b.link.Packer)
+	var sifted lane.Sifted
+	sifted.Take(lane.Fetch{Offset: offset, Data: slices.Concat(batches...), End: b.source}, b.w.owner.turn.filter, b.link.Packer)
+	b.Offer(&sifted)
 }
 
 // burst returns the batches that may be in flight together, and acknowledges them.
@@ -197,5 +200,63 @@ func TestTransactionsOfAnEarlierLeaderStayInSharedChains(t *testing.T) {
 	s.finishOnce()
 	if slices.ContainsFunc(s.claims, func(c claimBy) bool { return c.Private }) {
 		t.Errorf("claims: %+v", s.claims)
+	}
+}
+
+// Runs of small batches are fused as they are fetched, whatever else lies between them.
+func TestLongFetchesOfSmallBatchesAreCopiedExactly(t *testing.T) {
+	for seed := range uint64(60) {
+		w := newWorld(seed)
+		w.fixedFetchSize, w.target.maxRecords = 150, []int{0, 7}[seed%2]
+		w.owner.dropsEchoes, w.owner.skips = true, []int64{100}
+		for range 400 {
+			switch w.rand.IntN(150) {
+			case 0:
+				w.write(echoProducer, 2)
+			case 1:
+				w.write(txnProducerA, 2)
+				w.source.finish(txnProducerA, w.chance(2))
+			case 2:
+				w.source.elect()
+			default:
+				w.write(plainProducer, 1+w.rand.IntN(2))
+			}
+		}
+		w.source.deleteBefore(1)
+		w.source.compact(func(*record) bool { return w.chance(200) })
+		w.source.all[0].excused = true
+		err := errors.Join(w.drain(w.owner), w.checkComplete(), w.checkOnce())
+		w.close()
+		for _, id := range w.target.copied() {
+			if r := w.source.all[id]; r.echo || r.offset == 100 {
+				err = errors.Join(err, errors.New("a record was copied that should have been left out"))
+			}
+		}
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+}
+
+func TestFusedBatchesKeepTheirRecords(t *testing.T) {
+	b := newBench(t, nil)
+	var batches []batch.Batch
+	for i := range 40 {
+		batches = append(batches, b.batchOf(batch.None, 1+i%2, 30, time.Duration(i%7)*time.Minute))
+	}
+	read := func(batches []batch.Batch) (records []batch.Record) {
+		for _, one := range batches {
+			if err := b.link.Packer.Records(one, func(r batch.Record) bool { records = append(records, r); return true }); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return records
+	}
+	b.offer(batches...)
+	if queued, fetched := b.QueuedBytes(), len(slices.Concat(batches...)); queued > fetched-35*batch.HeaderBytes {
+		t.Errorf("%d bytes of %d are queued, so they were not fused", queued, fetched)
+	}
+	if got, want := read(b.burst()), read(batches); !reflect.DeepEqual(got, want) {
+		t.Errorf("sent %v, want %v", got, want)
 	}
 }

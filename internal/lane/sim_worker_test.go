@@ -30,6 +30,7 @@ type turn struct {
 	*world
 	env    lane.Env
 	view   sourceView
+	filter journal.Filter
 	copier *lane.Copier
 	conn   *connection
 
@@ -76,7 +77,7 @@ func (w *worker) begin() {
 	if w.adjust != nil {
 		w.adjust(&settings)
 	}
-	w.turn = t
+	w.turn, t.filter = t, settings.Filter
 	t.spawn(func() { t.copier, _, w.lastErr = lane.Resume(context.Background(), t.env, settings, w.lesson) })
 }
 
@@ -124,7 +125,9 @@ func (w *worker) fetch() {
 			c.Close()
 			return
 		}
-		c.Offer(fetch, &batch.Packer{})
+		var sifted lane.Sifted
+		sifted.Take(fetch, w.turn.filter, &batch.Packer{})
+		c.Offer(&sifted)
 		c.SawTargetEnd(targetEnd)
 	}
 }

@@ -3,7 +3,6 @@ package pump
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kferry/kferry/internal/batch"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/scan"
@@ -49,7 +47,6 @@ type fetcher struct {
 	throttle   time.Duration
 	quickest   time.Duration
 	reviewedAt time.Time
-	producers  []int64 // scratch
 }
 
 func newFetcher(p *Pump, r route) *fetcher {
@@ -211,8 +208,8 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 		f.lookUp(ctx, resp)
 	}
 
-	packer := f.pump.packers.Get().(*batch.Packer)
-	defer f.pump.packers.Put(packer)
+	sieve := f.pump.sieves.Get().(*sieve)
+	defer f.pump.sieves.Put(sieve)
 	for _, topic := range resp.Topics {
 		for i := range topic.Partitions {
 			part := &topic.Partitions[i]
@@ -221,16 +218,17 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 				continue
 			}
 			err := cmp.Or(kerr.ErrorForCode(part.ErrorCode), f.namesakes.check(m.turn))
-			if err == nil {
-				err = f.learnProducers(ctx, m.turn.source.Topic, part.RecordBatches)
-			}
 			switch {
 			case err != nil:
-				m.turn.failSource(f.explain(err, m.turn))
 			case f.route.racked && part.PreferredReadReplica >= 0 && part.PreferredReadReplica != f.route.broker:
 				m.turn.readFrom(part.PreferredReadReplica)
 			default:
-				f.pump.pacer.spend(m.turn.offer(f.isolation.Answer(m.offset, part), response, packer))
+				var kept int
+				kept, err = m.turn.offer(ctx, f.isolation.Answer(m.offset, part), response, sieve)
+				f.pump.pacer.spend(kept)
+			}
+			if err != nil {
+				m.turn.failSource(f.explain(err, m.turn))
 			}
 		}
 	}
@@ -248,20 +246,6 @@ func (f *fetcher) reviewQuiet() {
 			f.review(m.turn)
 		}
 	}
-}
-
-func (f *fetcher) learnProducers(ctx context.Context, topic string, data []byte) error {
-	if f.pump.Provenance == nil {
-		return nil
-	}
-	f.producers = f.producers[:0]
-	for b, rest, _ := batch.Next(data); b != nil; b, rest, _ = batch.Next(rest) {
-		// No flow writes in a transaction or in an old format.
-		if b.Magic() >= 2 && !b.Transactional() && b.ProducerID() != batch.NoProducer && !slices.Contains(f.producers, b.ProducerID()) {
-			f.producers = append(f.producers, b.ProducerID())
-		}
-	}
-	return f.pump.Provenance.Learn(ctx, topic, f.producers)
 }
 
 func (f *fetcher) explain(err error, t *turn) error {

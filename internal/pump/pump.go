@@ -85,6 +85,7 @@ type Pump struct {
 	limits   *coalesce.Queue[string, topicLimits]
 	memory   *account
 	pacer    pacer
+	sieves   sync.Pool
 	packers  sync.Pool
 	blocks   blockLog
 	controls atomic.Pointer[journal.Controls]
@@ -108,6 +109,7 @@ func New(settings Settings) *Pump {
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.limits = coalesce.NewQueue(p.scope, p.describeLimits)
 	p.packers.New = func() any { return new(batch.Packer) }
+	p.sieves.New = func() any { return new(sieve) }
 	p.blocks.log = settings.Log
 	p.controls.Store(&journal.Controls{})
 	p.loops.Go(p.keepRecords)

@@ -1,6 +1,7 @@
 package pump
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -100,8 +101,14 @@ func (t *turn) planFor(f *fetcher) (plan fetchPlan) {
 // with a smaller part takes a copy, so that a few slow lanes cannot tie up the budget.
 const mostPinned = 8
 
+// sieve is what taking a fetch apart needs. Fetchers borrow one for each response.
+type sieve struct {
+	packer batch.Packer
+	sifted lane.Sifted
+}
+
 // offer takes a partition's part of a fetch response, and returns how many bytes of it are kept.
-func (t *turn) offer(fetch lane.Fetch, response *buffer, packer *batch.Packer) (kept int) {
+func (t *turn) offer(ctx context.Context, fetch lane.Fetch, response *buffer, s *sieve) (kept int, err error) {
 	p := t.driver.pump
 	var buf *buffer
 	first, _, _ := batch.Next(fetch.Data)
@@ -114,25 +121,34 @@ func (t *turn) offer(fetch lane.Fetch, response *buffer, packer *batch.Packer) (
 		buf = p.memory.hold(p.Budget.get(len(fetch.Data)))
 		fetch.Data = append(buf.bytes[:0], fetch.Data...)
 	}
-	staleFilter := buf != nil && p.Provenance != nil && !slices.Equal(p.Provenance.Echoes(t.source.Topic), t.settings.Filter.Echoes)
+	s.sifted.Take(fetch, t.settings.Filter, &s.packer)
+	defer func() {
+		if s.sifted.Release(); buf != nil {
+			p.memory.letGo(buf)
+		}
+	}()
 
+	staleFilter := false
+	if p.Provenance != nil {
+		if err := p.Provenance.Learn(ctx, t.source.Topic, s.sifted.Producers); err != nil {
+			return 0, err
+		}
+		staleFilter = buf != nil && !slices.Equal(p.Provenance.Echoes(t.source.Topic), t.settings.Filter.Echoes)
+	}
 	t.update(func() {
 		if staleFilter {
 			t.copier.Close()
 		}
 		before, _ := t.copier.FetchOffset()
 		kept = -t.copier.QueuedBytes()
-		t.copier.Offer(fetch, packer)
+		t.copier.Offer(&s.sifted)
 		kept += t.copier.QueuedBytes()
 		if after, _ := t.copier.FetchOffset(); after > before && buf != nil {
 			t.held, t.driver.batchBytes, buf = append(t.held, heldFetch{buf, after}), len(first), nil
 		}
 		t.heard = true
 	})
-	if buf != nil {
-		p.memory.letGo(buf)
-	}
-	return kept
+	return kept, nil
 }
 
 // failSource lets the turn send what it has, and then end.
