@@ -35,9 +35,10 @@ type Conn struct {
 
 	nextID int32 // belongs to Send
 
-	reader *bufio.Reader // these belong to Receive
-	header [8]byte
-	stage  stage
+	reader   *bufio.Reader // these belong to Receive
+	lowWater lowWater
+	header   [8]byte
+	stage    stage
 }
 
 type versionRange struct{ min, max int16 }
@@ -133,16 +134,17 @@ func (c *Conn) readBody(call Call, deadline time.Time, buffer func(size int) []b
 // readWhileFlowing goes on past the deadline for as long as bytes keep coming. On a thin link a large
 // response would otherwise time out, and be asked for again, for ever.
 func (c *Conn) readWhileFlowing(body []byte) error {
-	for {
-		n, err := io.ReadFull(c.reader, body)
-		if n == 0 || !isTimeout(err) {
-			return err
-		}
+	n, err := c.lowWater.readFull(c.reader, body)
+	for isTimeout(err) {
 		body = body[n:]
 		if err := c.socket.SetReadDeadline(time.Now().Add(flowTimeout)); err != nil {
 			return err
 		}
+		if n, err = io.ReadFull(c.reader, body); n == 0 {
+			break
+		}
 	}
+	return err
 }
 
 func decode(response kmsg.Response, body []byte) error {

@@ -17,7 +17,7 @@ func (c *Client) Dial(ctx context.Context, addr string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{client: c, addr: addr, socket: socket, reader: bufio.NewReader(socket), stage: greeting}
+	conn := &Conn{client: c, addr: addr, socket: socket, reader: bufio.NewReader(socket), lowWater: lowWaterOf(socket), stage: greeting}
 	stop := context.AfterFunc(ctx, conn.Close)
 	if err = conn.learnVersions(); err == nil {
 		conn.stage = firstRequest

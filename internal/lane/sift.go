@@ -17,6 +17,10 @@ type Span struct {
 	Hole     bool        // it has offsets with no record, or its transaction ends in a later epoch
 
 	private bool // it belongs in a private chain
+
+	// From the header, which will have left the cache when these are needed.
+	plain    bool  // uncompressed, and outside any transaction
+	producer int64 // if it is outside any transaction and not a gap
 }
 
 // Sift appends the spans of a fetch, which follow each other from the fetch's offset. If the filter
@@ -54,6 +58,9 @@ func Sift(spans []Span, fetch Fetch, filter journal.Filter, packer *batch.Packer
 // spanOf judges a batch by its header, as if its transaction were committed.
 func spanOf(b batch.Batch, from int64, filter journal.Filter) Span {
 	span := Span{Batch: b, From: max(from, b.BaseOffset()), To: b.LastOffset() + 1, Epoch: b.LeaderEpoch()}
+	if span.producer = batch.NoProducer; !b.Transactional() {
+		span.plain, span.producer = b.Codec() == batch.None, b.ProducerID()
+	}
 	if !b.Control() && !slices.Contains(filter.Echoes, b.ProducerID()) {
 		span.Keep = b.Count() > 0
 		span.Hole = int64(b.Count()) != span.To-b.BaseOffset()

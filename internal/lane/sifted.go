@@ -25,9 +25,9 @@ type Sifted struct {
 func (s *Sifted) Take(fetch Fetch, filter journal.Filter, packer *batch.Packer) {
 	s.offset, s.end, s.Producers = fetch.Offset, fetch.End, s.Producers[:0]
 	s.spans, s.corruption = Sift(s.spans[:0], fetch, filter, packer)
-	for _, span := range s.spans {
-		if b := span.Batch; b != nil && !b.Transactional() && b.ProducerID() != batch.NoProducer && !slices.Contains(s.Producers, b.ProducerID()) {
-			s.Producers = append(s.Producers, b.ProducerID())
+	for i := range s.spans {
+		if span := &s.spans[i]; span.Batch != nil && span.producer != batch.NoProducer && !slices.Contains(s.Producers, span.producer) {
+			s.Producers = append(s.Producers, span.producer)
 		}
 	}
 	s.fuse(fetch.Data, packer)
@@ -43,7 +43,7 @@ func (s *Sifted) Release() {
 const leastFused = 16
 
 // fuse merges long runs of small uncompressed batches where they lie, while the checksums have left them
-// in the processor's cache. Next would merge them too, but at twice the cost.
+// close to the processor. Next would merge them too, but at twice the cost.
 func (s *Sifted) fuse(data []byte, packer *batch.Packer) {
 	kept := s.spans[:0]
 	for rest := s.spans; len(rest) > 0; {
@@ -72,10 +72,9 @@ func (s *Sifted) fuse(data []byte, packer *batch.Packer) {
 // fusible collects the leading spans that can become one batch with no change to what a lane decides.
 func (s *Sifted) fusible(spans []Span) (count, size int) {
 	s.parts = s.parts[:0]
-	for _, span := range spans {
-		b := span.Batch
-		if !span.Keep || span.Hole || span.Epoch != spans[0].Epoch || span.Epoch < 0 || b.Transactional() ||
-			b.Codec() != batch.None || !isSmall(b) || size+len(b) > mergedBytes {
+	for i := range spans {
+		span, b := &spans[i], spans[i].Batch
+		if !span.Keep || span.Hole || !span.plain || span.Epoch != spans[0].Epoch || len(b) >= smallUncompressed || size+len(b) > mergedBytes {
 			break
 		}
 		s.parts, size = append(s.parts, batch.Part{Batch: b, From: span.From, To: span.To, Verified: true}), size+len(b)
