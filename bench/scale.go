@@ -45,7 +45,10 @@ func history(t harness.T, r *rig) (rows []row) {
 			r.target.Fake.Compact()
 			process, took := s.restart(t, kferry, "history", f)
 			finish(t, kferry, process)
-			seconds = append(seconds, took.Seconds())
+			if seconds = append(seconds, took.Seconds()); len(seconds) == 1 {
+				// Real restarts lie further apart than the ten minutes for which tombstones are kept.
+				r.target.SetTopicConfig(t, "mm2-kferry."+f.SourceAlias+".internal", "delete.retention.ms", "0")
+			}
 		}
 		median := func(some []float64) float64 { return slices.Sorted(slices.Values(some))[len(some)/2] }
 		early, late := median(seconds[1:1+sampled]), median(seconds[lives-sampled:])

@@ -15,7 +15,7 @@ type session struct {
 	order     list.List // of members. Without a session, those served go to the back, as a broker does within one
 
 	changed   []*member
-	forgotten []wireName
+	forgotten map[wireName]bool
 	byID      bool // the broker's version names topics by id alone
 }
 
@@ -45,12 +45,16 @@ func (s *session) nameOf(topic string, id journal.TopicID, partition int32) wire
 func (s *session) follow(t *turn, plan fetchPlan) {
 	name := s.nameOf(t.source.Topic, t.source.TopicID, t.source.Index)
 	m := s.members[name]
+	known := m != nil || s.forgotten[name] // to the broker
 	switch {
 	case !plan.wanted:
 		if m != nil && m.turn == t {
 			delete(s.members, name)
 			s.order.Remove(m.place)
-			s.forgotten = append(s.forgotten, name)
+			if s.forgotten == nil {
+				s.forgotten = map[wireName]bool{}
+			}
+			s.forgotten[name] = true
 		}
 		return
 	case m == nil:
@@ -61,8 +65,8 @@ func (s *session) follow(t *turn, plan fetchPlan) {
 	default:
 		s.order.MoveToBack(m.place)
 	}
-	if m.turn != t && plan.unheard {
-		// The broker may know the partition from an earlier turn, and then says nothing until it changes.
+	if known && m.turn != t && plan.unheard {
+		// The broker says nothing of a partition that it knows from an earlier turn until that changes.
 		s.restart()
 	}
 	if m.turn, m.offset, m.bytes = t, plan.offset, plan.bytes; !m.changed {
@@ -93,14 +97,14 @@ func (s *session) fill(req *kmsg.FetchRequest) {
 			add(e.Value.(*member))
 		}
 	} else {
-		for _, name := range s.forgotten {
+		for name := range s.forgotten {
 			if s.members[name] == nil {
 				req.ForgottenTopics = append(req.ForgottenTopics, kmsg.FetchRequestForgottenTopic{Topic: name.topic, TopicID: name.id, Partitions: []int32{name.partition}})
 			}
 		}
 	}
 	clear(s.changed)
-	s.changed, s.forgotten = s.changed[:0], s.forgotten[:0]
+	s.changed, s.forgotten = s.changed[:0], nil
 }
 
 // advance takes the session id of a response. Zero means that the broker keeps no session.

@@ -51,5 +51,8 @@ func TestASessionNamesOnlyWhatChanged(t *testing.T) {
 	s.restart()
 	request("7/0 1@9 0@5", 8)
 	s.follow(turns[2], fetchPlan{wanted: true, unheard: true})
+	request("8/1 2@0", 8)
+	s.follow(turns[2], fetchPlan{})
+	s.follow(&turn{source: turns[2].source}, fetchPlan{wanted: true, unheard: true})
 	request("8/0 1@9 0@5 2@0", 9)
 }
