@@ -55,3 +55,20 @@ func BenchmarkPassThrough(b *testing.B) {
 		source.Restamp(stamp)
 	}
 }
+
+// BenchmarkFuse merges batches of one event each, and includes their checksums.
+func BenchmarkFuse(b *testing.B) {
+	const records = 3000
+	var source []byte
+	for offset, random := int64(0), seeded(1); offset < records; offset++ {
+		source = append(source, eventBatch(random, batch.None, offset, 1)...)
+	}
+	data := make([]byte, len(source))
+	for b.Loop() {
+		copy(data, source)
+		for fused, rest := batch.Fuse(data, 256<<10, admitAll); fused != nil; {
+			fused, rest = batch.Fuse(rest, 256<<10, admitAll)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*records), "ns/record")
+}

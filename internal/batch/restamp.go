@@ -70,8 +70,3 @@ func multiply(a, b uint32) (product uint32) {
 	}
 	return product
 }
-
-// Place gives a batch that a Packer has made the offset of its first record, as a broker would.
-func (b Batch) Place(baseOffset int64) {
-	binary.BigEndian.PutUint64(b[baseOffsetAt:], uint64(baseOffset))
-}

@@ -84,19 +84,20 @@ type Aborted struct{ Producer, FirstOffset int64 }
 // It does not verify checksums, and the first batches may end before the offset that was asked for.
 func (f Fetch) Each(packer *batch.Packer, visit func(batch.Batch) bool) error {
 	for data := f.Data; ; {
-		b, rest, err := batch.Next(data)
-		if b == nil || err != nil {
+		b, rest, err := cut(data, packer)
+		if b == nil || !visit(b) {
 			return err
 		}
-		if data = rest; b.Magic() < 2 {
-			if b, err = packer.Upgrade(b); err != nil {
-				return err
-			}
-		}
-		if !visit(b) {
-			return nil
-		}
+		data = rest
 	}
+}
+
+// cut takes the first whole batch off data, in the current format. It is nil if there is none, or an error.
+func cut(data []byte, packer *batch.Packer) (b batch.Batch, rest []byte, err error) {
+	if b, rest, err = batch.Next(data); b != nil && b.Magic() < 2 {
+		b, err = packer.Upgrade(b)
+	}
+	return b, rest, err
 }
 
 // HasBatch reports whether the data holds more than the start of a batch that was cut off.

@@ -17,27 +17,34 @@ type Span struct {
 	Hole     bool        // it has offsets with no record, or its transaction ends in a later epoch
 
 	private bool // it belongs in a private chain
-
-	// From the header, which will have left the cache when these are needed.
-	plain    bool  // uncompressed, and outside any transaction
-	producer int64 // if it is outside any transaction and not a gap
 }
 
 // Sift appends the spans of a fetch, which follow each other from the fetch's offset. If the filter
 // leaves out aborted records, the fetch must be read_committed. The spans end before a batch that is
 // corrupt, and the error then says why.
 func Sift(spans []Span, fetch Fetch, filter journal.Filter, packer *batch.Packer) ([]Span, *Corruption) {
+	return sift(spans, fetch, filter, packer, func(data []byte) (batch.Batch, []byte) { return nil, data })
+}
+
+// sift lets fuse cut a verified batch from the data, wherever it can.
+func sift(spans []Span, fetch Fetch, filter journal.Filter, packer *batch.Packer, fuse func([]byte) (batch.Batch, []byte)) ([]Span, *Corruption) {
 	aborts := newAborts(fetch.Aborted)
-	next := fetch.Offset
-	var corruption *Corruption
-	err := fetch.Each(packer, func(b batch.Batch) bool {
-		if err := b.Verify(); err != nil {
-			// The last offset is under the checksum, so it is only believed as far as the log reaches.
-			corruption = &Corruption{From: next, To: max(min(b.LastOffset()+1, fetch.End), next+1), Err: err}
-			return false
+	for data, next := fetch.Data, fetch.Offset; ; {
+		var b batch.Batch
+		if b, data = fuse(data); b == nil {
+			var err error
+			if b, data, err = cut(data, packer); err != nil {
+				return spans, &Corruption{From: next, To: next + 1, Err: err}
+			} else if b == nil {
+				return spans, nil
+			}
+			if err := b.Verify(); err != nil {
+				// The last offset is under the checksum, so it is only believed as far as the log reaches.
+				return spans, &Corruption{From: next, To: max(min(b.LastOffset()+1, fetch.End), next+1), Err: err}
+			}
 		}
 		if b.LastOffset() < next {
-			return true
+			continue
 		}
 		span := spanOf(b, next, filter)
 		if filter.Committed && b.Transactional() && aborts.covers(b) {
@@ -47,20 +54,12 @@ func Sift(spans []Span, fetch Fetch, filter journal.Filter, packer *batch.Packer
 			spans = append(spans, Span{From: next, To: span.From, Epoch: span.Epoch, Hole: true})
 		}
 		spans, next = append(spans, span), span.To
-		return true
-	})
-	if err != nil {
-		corruption = &Corruption{From: next, To: next + 1, Err: err}
 	}
-	return spans, corruption
 }
 
 // spanOf judges a batch by its header, as if its transaction were committed.
 func spanOf(b batch.Batch, from int64, filter journal.Filter) Span {
 	span := Span{Batch: b, From: max(from, b.BaseOffset()), To: b.LastOffset() + 1, Epoch: b.LeaderEpoch()}
-	if span.producer = batch.NoProducer; !b.Transactional() {
-		span.plain, span.producer = b.Codec() == batch.None, b.ProducerID()
-	}
 	if !b.Control() && !slices.Contains(filter.Echoes, b.ProducerID()) {
 		span.Keep = b.Count() > 0
 		span.Hole = int64(b.Count()) != span.To-b.BaseOffset()
