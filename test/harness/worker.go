@@ -26,6 +26,8 @@ func StartWorker(t T, file string, args ...string) *Worker {
 // Stop sends SIGTERM and requires exit code 0.
 func (w *Worker) Stop(t T) {
 	t.Helper()
+	// A process that has only just been started does not catch signals yet.
+	w.until(t, "a first log line", func() bool { return w.Log() != "" })
 	w.Terminate(t).OK(t)
 }
 

@@ -124,7 +124,6 @@ func (w *world) replaceWorker(which int, end func(*harness.Worker)) {
 }
 
 func (w *world) stop(worker *harness.Worker) {
-	worker.Get(w.t, "/healthz") // by then it handles SIGTERM
 	worker.Stop(w.t)
 }
 
