@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/kferry/kferry/internal/config"
@@ -200,14 +199,4 @@ func (p *page) section(title string, rows [][]string) {
 
 func (p *page) table(rows [][]string) { p.indented("  ", rows) }
 
-func (p *page) indented(indent string, rows [][]string) {
-	columns := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = problem.Printable(cell)
-		}
-		fmt.Fprintln(columns, indent+strings.Join(cells, "\t"))
-	}
-	_ = columns.Flush() // a strings.Builder cannot fail
-}
+func (p *page) indented(indent string, rows [][]string) { p.WriteString(spell.Table(indent, rows)) }

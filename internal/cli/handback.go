@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kferry/kferry/internal/cutover"
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 const handbackSourceTimeout = 2 * time.Minute
@@ -47,15 +47,7 @@ It is refused while kferry or MirrorMaker 2 runs the flow.`,
 }
 
 func (h *handbackCommand) run(cmd *cobra.Command) error {
-	log, err := newLogger(cmd)
-	if err != nil {
-		return err
-	}
-	file, flow, err := h.flow.one()
-	if err != nil {
-		return err
-	}
-	session, err := cutover.OpenSession(cmd.Context(), file, flow, log)
+	session, err := openFlow(cmd, &h.flow, cutover.OpenSession)
 	if err != nil {
 		return err
 	}
@@ -104,16 +96,11 @@ func (h *handbackCommand) carryOut(cmd *cobra.Command, handover cutover.Handover
 }
 
 func printHandbackPlan(out io.Writer, plan cutover.HandbackPlan) {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TOPIC\tPARTITION\tRESUMES AT NOW\tWILL RESUME AT\tEXACT\tNOTE")
+	rows := [][]string{{"TOPIC", "PARTITION", "RESUMES AT NOW", "WILL RESUME AT", "EXACT", "NOTE"}}
 	for _, p := range plan.Partitions {
-		exact := "yes"
-		if !p.Exact {
-			exact = "no"
-		}
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\t%s\n", problem.Printable(p.Topic), p.Partition, p.Before, p.After, exact, p.Note)
+		rows = append(rows, []string{p.Topic, fmt.Sprint(p.Partition), fmt.Sprint(p.Before), fmt.Sprint(p.After), spell.YesNo(p.Exact), p.Note})
 	}
-	table.Flush()
+	printRows(out, rows)
 	fmt.Fprintf(out, "\n%d of %d offsets change in %s on %s.\n", plan.Changes, len(plan.Partitions), plan.OffsetsTopic, problem.Printable(plan.Target))
 	if inexact := plan.Inexact(); inexact > 0 {
 		fmt.Fprintf(out, "%d are not exact: MirrorMaker 2 may copy some records again, and will skip none.\n", inexact)

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -71,16 +69,7 @@ func refusedIfNoOffsets(cmd *cobra.Command, err error) error {
 	return errAnswerIsNo
 }
 
-func printRows(out io.Writer, rows [][]string) {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = problem.Printable(cell)
-		}
-		fmt.Fprintln(table, strings.TrimRight(strings.Join(row, "\t"), "\t"))
-	}
-	table.Flush()
-}
+func printRows(out io.Writer, rows [][]string) { fmt.Fprint(out, spell.Table("", rows)) }
 
 func printList(out io.Writer, title string, lines []string) {
 	if len(lines) > 0 {
@@ -97,14 +86,11 @@ func printMoves(out io.Writer, moves []cutover.GroupMove, headings []string, mor
 	var notes, refusals []string
 	for _, g := range moves {
 		for _, m := range g.Offsets {
-			old, exact := "-", "yes"
+			old := "-"
 			if m.Old != nil {
 				old = decimal(*m.Old)
 			}
-			if !m.Exact {
-				exact = "no"
-			}
-			row := []string{g.Name, m.Topic, decimal(int64(m.Partition)), decimal(m.SourceOffset), old, decimal(m.New), exact}
+			row := []string{g.Name, m.Topic, decimal(int64(m.Partition)), decimal(m.SourceOffset), old, decimal(m.New), spell.YesNo(m.Exact)}
 			if len(headings) > 0 {
 				row = append(row, more(g, m)...)
 			}

@@ -30,7 +30,7 @@ type LastCopy struct {
 }
 
 func (t *Target) lastCopies(ctx context.Context, selection Selection, checkpoints map[string][]groups.Checkpoint) (copies []LastCopy, err error) {
-	var lanes []handbackLane
+	var lanes []laneEnd
 	var lists config.Lists
 	t.journal.View(func(state *journal.State) {
 		lanes = newestLanes(state)
@@ -39,7 +39,7 @@ func (t *Target) lastCopies(ctx context.Context, selection Selection, checkpoint
 	if err != nil {
 		return nil, err
 	}
-	lanes = slices.DeleteFunc(lanes, func(l handbackLane) bool {
+	lanes = slices.DeleteFunc(lanes, func(l laneEnd) bool {
 		topic := l.history.Lane.Topic
 		return l.deleted || t.flow.Policy.IsHeartbeat(topic) || !selects(selection.Topics, topic) || !t.flow.RouteTopic(topic, lists).Copied
 	})

@@ -18,8 +18,8 @@ import (
 // handbackWidth is how many lanes are located at once. They share their requests.
 const handbackWidth = 1000
 
-// handbackLane is what is known of a source partition's newest lane.
-type handbackLane struct {
+// laneEnd is how far a source partition's newest lane has come.
+type laneEnd struct {
 	history journal.History
 	last    journal.Handback
 	deleted bool // its source topic, as a worker saw
@@ -40,7 +40,7 @@ func (h Handover) PlanHandback(ctx context.Context, sourceTimeout time.Duration)
 	if err := h.Journal.Sync(ctx); err != nil {
 		return plan, err
 	}
-	var lanes []handbackLane
+	var lanes []laneEnd
 	var producers []journal.Producer
 	h.Journal.View(func(state *journal.State) { lanes, producers = newestLanes(state), state.Producers() })
 	if len(lanes) == 0 {
@@ -86,7 +86,7 @@ func (h Handover) PlanHandback(ctx context.Context, sourceTimeout time.Duration)
 	return plan, nil
 }
 
-func newestLanes(state *journal.State) (lanes []handbackLane) {
+func newestLanes(state *journal.State) (lanes []laneEnd) {
 	deleted := map[string]bool{}
 	for _, known := range state.Copies() {
 		deleted[known.Topic] = known.Deleted
@@ -97,14 +97,14 @@ func newestLanes(state *journal.State) (lanes []handbackLane) {
 			continue
 		}
 		if history := state.History(id); len(history.Chains) > 0 {
-			lanes = append(lanes, handbackLane{history: history, last: state.Handback(id.Topic, id.Partition), deleted: deleted[id.Topic]})
+			lanes = append(lanes, laneEnd{history: history, last: state.Handback(id.Topic, id.Partition), deleted: deleted[id.Topic]})
 		}
 	}
 	return lanes
 }
 
 // locate finds a lane's position as a resume would. It fails only for the target.
-func (h Handover) locate(ctx, sourceCtx context.Context, l *handbackLane) error {
+func (h Handover) locate(ctx, sourceCtx context.Context, l *laneEnd) error {
 	id := l.history.Lane
 	target, err := h.Target.Partition(ctx, id.Target, id.Partition)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) || err == nil && target.TopicID != id.TargetID {
@@ -137,7 +137,7 @@ func (h Handover) locate(ctx, sourceCtx context.Context, l *handbackLane) error 
 }
 
 // decide says what becomes of the position that MirrorMaker 2 has stored, and what the journal must say of it.
-func (l handbackLane) decide(stored int64) (HandbackPartition, journal.Handback) {
+func (l laneEnd) decide(stored int64) (HandbackPartition, journal.Handback) {
 	id := l.history.Lane
 	partition := HandbackPartition{Topic: id.Topic, Partition: id.Partition, Before: stored, After: l.next, Exact: l.exact, Note: l.note}
 	if stored > l.next && isNews(stored, l.history, l.last) {

@@ -44,7 +44,7 @@ func TestWhichStoredPositionsAreMM2s(t *testing.T) {
 func TestAHandbackCanBeCutShortOrRepeated(t *testing.T) {
 	for _, replaced := range []bool{false, true} {
 		for _, stored := range []int64{0, 10, 60, 100} {
-			l := handbackLane{history: historyAt(50), next: 60, exact: true}
+			l := laneEnd{history: historyAt(50), next: 60, exact: true}
 			if replaced {
 				l.history.Others = []journal.Lane{{Topic: "orders"}}
 			}

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"text/tabwriter"
+	"strings"
 
 	"github.com/kferry/kferry/internal/problem"
+	"github.com/kferry/kferry/internal/spell"
 )
 
 // WriteText shows the plan to a person.
@@ -16,11 +17,11 @@ func (p Plan) WriteText(out io.Writer) error {
 		_, err := fmt.Fprintf(out, "Nothing in %s waits for a reset.\n", flow)
 		return err
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	var text strings.Builder
 	if p.Cause != "" {
-		fmt.Fprintf(table, "%s is stopped: %s.\nLive lists, pauses, limits and gaps are lost with the journal records that held them.\n\n", flow, problem.Printable(p.Cause))
+		fmt.Fprintf(&text, "%s is stopped: %s.\nLive lists, pauses, limits and gaps are lost with the journal records that held them.\n\n", flow, problem.Printable(p.Cause))
 	}
-	fmt.Fprintln(table, "TOPIC\tPARTITION\tLAST COPY\tGOES ON AT\tCOPIED TWICE\tNEVER COPIED")
+	rows := [][]string{{"TOPIC", "PARTITION", "LAST COPY", "GOES ON AT", "COPIED TWICE", "NEVER COPIED"}}
 	unknown := 0
 	for _, l := range p.Lanes {
 		lastCopy, count := "not found", func(n int64) string { return strconv.FormatInt(n, 10) }
@@ -29,13 +30,15 @@ func (p Plan) WriteText(out io.Writer) error {
 		} else {
 			unknown, count = unknown+1, atMost
 		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%d\t%s\t%s\n", problem.Printable(l.Topic), l.Partition, lastCopy, l.Offset, count(l.Repeated), count(l.Skipped))
+		rows = append(rows, []string{l.Topic, fmt.Sprint(l.Partition), lastCopy, fmt.Sprint(l.Offset), count(l.Repeated), count(l.Skipped)})
 	}
-	fmt.Fprintln(table, "\nOffsets are the source's. A partition that is not listed goes on as usual.")
+	text.WriteString(spell.Table("", rows))
+	fmt.Fprintln(&text, "\nOffsets are the source's. A partition that is not listed goes on as usual.")
 	if unknown > 0 {
-		fmt.Fprintf(table, "In %d of them the target's last record is not on the source. If you know when copying stopped, give --from a time before that.\n", unknown)
+		fmt.Fprintf(&text, "In %d of them the target's last record is not on the source. If you know when copying stopped, give --from a time before that.\n", unknown)
 	}
-	return table.Flush()
+	_, err := io.WriteString(out, text.String())
+	return err
 }
 
 func atMost(n int64) string {

@@ -1,4 +1,4 @@
-// Package spell writes numbers, sizes and lengths of time for people.
+// Package spell writes numbers, sizes, lengths of time and tables for people.
 package spell
 
 import (

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/kferry/kferry/internal/problem"
@@ -162,17 +161,12 @@ func table[Row any](p *page, header string, rows []Row, cells func(Row) []string
 		return
 	}
 	p.line("")
-	columns := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, "  "+header)
 	shown := shortened(p, rows)
+	texts := [][]string{strings.Split(header, "\t")}
 	for _, row := range shown {
-		texts := cells(row)
-		for i, text := range texts {
-			texts[i] = problem.Printable(text)
-		}
-		fmt.Fprintln(columns, "  "+strings.Join(texts, "\t"))
+		texts = append(texts, cells(row))
 	}
-	_ = columns.Flush() // a Builder cannot fail
+	p.WriteString(spell.Table("  ", texts))
 	p.more(len(rows) - len(shown))
 }
 
