@@ -186,16 +186,16 @@ func waitRounds(t *testing.T, f *harness.Flow, count int) {
 }
 
 // join makes a member of a group that commits nothing, and returns the function that makes it leave.
-func join(t *testing.T, c *harness.Cluster, group, topic string) (leave func()) {
+func join(t *testing.T, c *harness.Cluster, group, topic string, options ...kgo.Opt) (leave func()) {
 	t.Helper()
 	assigned := make(chan struct{}, 1)
-	client := c.NewClient(t, kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(),
+	client := c.NewClient(t, append(options, kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) {
 			select {
 			case assigned <- struct{}{}:
 			default:
 			}
-		}))
+		}))...)
 	harness.Until(t, group+" to have a member", func() bool { return len(assigned) > 0 })
 	return client.Close
 }

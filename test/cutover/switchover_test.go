@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/test/harness"
@@ -43,7 +44,7 @@ func (m migration) offset(t *testing.T) int64 {
 
 func TestSwitchoverNamesWhatItWaitsFor(t *testing.T) { checkSwitchoverWaits(t, fakeFlow(t)) }
 
-func checkSwitchoverWaits(t *testing.T, f *harness.Flow) {
+func checkSwitchoverWaits(t *testing.T, f *harness.Flow, members ...kgo.Opt) {
 	m := startMigration(t, f)
 	refused := func(want string, more ...string) {
 		t.Helper()
@@ -51,10 +52,10 @@ func checkSwitchoverWaits(t *testing.T, f *harness.Flow) {
 		expect(t, "what it waits for", result.waits(), want)
 		expect(t, "the offset after a refusal", m.offset(t), none)
 	}
-	leave := join(t, m.Source, m.Prefix+"new", m.topic)
+	leave := join(t, m.Source, m.Prefix+"new", m.topic, members...)
 	refused("members " + m.Prefix + "new")
 	leave()
-	leave = join(t, m.Target, m.group, m.Remote(m.topic))
+	leave = join(t, m.Target, m.group, m.Remote(m.topic), members...)
 	refused("members-on-target " + m.group)
 	leave()
 	transaction := m.Source.Begin(t, harness.Numbered(m.topic, 0, 5)...)
@@ -67,7 +68,7 @@ func checkSwitchoverWaits(t *testing.T, f *harness.Flow) {
 	commit(t, m.Source, m.group, m.topic, 103)
 	refused("copy "+m.topic, "--consumers-only")
 
-	leave = join(t, m.Source, m.group, m.topic)
+	leave = join(t, m.Source, m.group, m.topic, members...)
 	interrupted := harness.Command{Args: m.switchover("--yes")}.Start(t)
 	interrupted.WaitLog(t, "Waiting", "group "+m.group+" has members")
 	interrupted.Signal(syscall.SIGINT)

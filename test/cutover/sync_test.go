@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/test/harness"
@@ -15,14 +16,14 @@ import (
 
 func TestSyncOnlyMovesIdleGroupsForward(t *testing.T) { checkSyncRules(t, fakeFlow(t)) }
 
-func checkSyncRules(t *testing.T, f *harness.Flow) {
+func checkSyncRules(t *testing.T, f *harness.Flow, members ...kgo.Opt) {
 	topic := f.Topic(t, "orders", 1)
 	remote, idle, active, ahead := f.Remote(topic), f.Prefix+"idle", f.Prefix+"active", f.Prefix+"ahead"
 	write(t, f.Source, topic, 100)
 	f.Source.DeleteRecords(t, topic, 0, 10)
 	f.Start(t, everySecond, syncGroups)
 	f.WaitCopy(t, topic)
-	leave := join(t, f.Target, active, remote)
+	leave := join(t, f.Target, active, remote, members...)
 	commit(t, f.Target, ahead, remote, 80)
 
 	f.Source.Commit(t, idle, kadm.Offset{Topic: topic, At: 50, LeaderEpoch: 0, Metadata: "state=7"})
