@@ -53,8 +53,9 @@ func parseFlags() (options, error) {
 	for _, w := range workloads() {
 		all = append(all, w.name)
 	}
-	compared := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return strings.HasSuffix(name, "stalls") || name == "frozen" })
-	chosen := flag.String("workloads", strings.Join(compared, ","), "which workloads to run; there are also stalls, rough-stalls and frozen")
+	optional := []string{"stalls", "rough-stalls", "reactions", "frozen"}
+	compared := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(optional, name) })
+	chosen := flag.String("workloads", strings.Join(compared, ","), "which workloads to run; there are also "+strings.Join(optional, ", "))
 	flag.IntVar(&o.records, "records", 3_000_000, "records in a backlog")
 	flag.IntVar(&o.repeat, "repeat", 3, "how often kferry copies each backlog; the median run counts")
 	flag.DurationVar(&o.window, "window", 15*time.Second, "how long caught-up and wide let a copier settle, and then how long they watch it")

@@ -26,5 +26,6 @@ func workloads() []workload {
 		all = append(all, workload{c.name, c.run})
 	}
 	return append(all, workload{"caught-up", caughtUp}, workload{"stalls", stalls}, workload{"rough-stalls", roughStalls},
-		workload{"frozen", frozen}, workload{"fairness", fairness}, workload{"scale", scale}, workload{"history", history}, workload{"wide", wide})
+		workload{"reactions", reactions}, workload{"frozen", frozen}, workload{"fairness", fairness},
+		workload{"scale", scale}, workload{"history", history}, workload{"wide", wide})
 }
