@@ -23,7 +23,7 @@ func TestABurstOfTopicsCausesFewRebalancesAndOnlyInItsOwnFlow(t *testing.T) {
 	other.Topic(t, "steady", 3)
 	load := wanting.Source.StartLoad(t, harness.Load{Topic: steady, Rate: 300})
 	aliases := fmt.Sprintf("clusters=%s,%s,%s", wanting.SourceAlias, wanting.TargetAlias, other.TargetAlias)
-	c := startCrew(t, wanting, wanting.File(t, append(other.Settings(), aliases, "replication.factor=1")...), 3)
+	c := startCrew(t, wanting, other.File(t, append(wanting.Settings(), aliases)...), 3)
 	bystanders := &crew{t: t, flow: other, lanes: 3, workers: c.workers}
 	before, otherBefore := c.settle(), bystanders.settle()
 
