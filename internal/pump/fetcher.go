@@ -34,7 +34,8 @@ type fetcher struct {
 	route     route
 	isolation scan.Isolation
 	wake      chan struct{}
-	far       atomic.Bool // even its quickest answer was slow
+	far       atomic.Bool  // even its quickest answer was slow
+	seats     atomic.Int32 // lanes that come here when they are caught up
 
 	mu      sync.Mutex
 	reviews []*turn // whose plans may have changed

@@ -5,7 +5,7 @@
 // senders, a few per target broker, take what is ready and bring back the acknowledgements.
 //
 // A broker serves a connection's requests one by one, so lanes are kept apart by their pace. Those that
-// are caught up share one long poll and one produce connection per broker, which costs least and adds
+// are caught up share a long poll and a produce connection per broker, which costs least and adds
 // no delay. Those with a backlog are spread over further connections, where they cannot starve the rest.
 //
 // A driver's lock guards its turn. It is taken before the lock of a fetcher, a sender or the pump.

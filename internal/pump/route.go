@@ -5,6 +5,7 @@ type route struct {
 	broker int32
 	track  int
 	racked bool // fetches say which rack they come from
+	poll   int  // which of the broker's long polls
 }
 
 // The tracks to a broker.
@@ -14,6 +15,21 @@ const (
 	unreplicatedTracks = 2                 // of those, for writes to partitions with one replica
 	stalledTrack       = backlogTracks + 1 // for lanes whose last write waited for replicas in vain
 )
+
+// seatsPerPoll is how many lanes share a long poll. For every fetch a broker goes through the whole
+// session, so one busy partition in a huge session would cost it dearly.
+const seatsPerPoll = 2000
+
+// takeSeat returns the first long poll to a broker that has room for another lane.
+func (p *Pump) takeSeat(broker int32, racked bool) *fetcher {
+	for r := (route{broker: broker, track: caughtUpTrack, racked: racked}); ; r.poll++ {
+		f := p.fetcher(r)
+		if f.seats.Add(1) <= seatsPerPoll {
+			return f
+		}
+		f.seats.Add(-1)
+	}
+}
 
 func (p *Pump) fetcher(r route) *fetcher {
 	p.mu.Lock()

@@ -26,6 +26,7 @@ type turn struct {
 	racked    bool
 	fetcher   *fetcher // that serves it
 	successor *fetcher // that takes over with its next request
+	seat      *fetcher // its long poll, once it has caught up
 	told      fetchPlan
 	behindAt  time.Time // when it last had a backlog; zero once it is back with those caught up
 	heard     bool      // the source has answered
@@ -64,7 +65,7 @@ func (t *turn) update(change func()) {
 // begin puts the turn on a backlog track, whose polls are short: the long poll may be out for a while.
 func (t *turn) begin() {
 	t.resumedAt = t.copier.Progress().Source
-	t.moveTo(t.fetcherOn(t.driver.track))
+	t.moveToBacklog()
 	if !t.copier.CaughtUp() {
 		t.setBehind(time.Now())
 	}
@@ -76,6 +77,7 @@ func (t *turn) end() {
 	t.ended = true
 	t.setBehind(time.Time{})
 	t.moveTo(nil)
+	t.leaveSeat()
 	t.release()
 }
 

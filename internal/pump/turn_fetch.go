@@ -21,8 +21,15 @@ type fetchPlan struct {
 // backlogLinger keeps a lane that is about as fast as its source from changing connections all the time.
 const backlogLinger = time.Second
 
-func (t *turn) fetcherOn(track int) *fetcher {
-	return t.driver.pump.fetcher(route{t.replica, track, t.racked})
+func (t *turn) moveToBacklog() {
+	t.moveTo(t.driver.pump.fetcher(route{broker: t.replica, track: t.driver.track, racked: t.racked}))
+}
+
+func (t *turn) leaveSeat() {
+	if t.seat != nil {
+		t.seat.seats.Add(-1)
+		t.seat = nil
+	}
 }
 
 func (t *turn) moveTo(f *fetcher) {
@@ -71,11 +78,14 @@ func (t *turn) routeFetches(now time.Time) {
 	switch onBacklog := t.fetcher.route.track != caughtUpTrack; {
 	case !t.behindAt.IsZero() && now.Sub(t.behindAt) < backlogLinger:
 		if t.successor = nil; !onBacklog {
-			t.moveTo(t.fetcherOn(t.driver.track))
+			t.moveToBacklog()
 		}
 	case onBacklog && t.successor == nil && wanted:
 		t.setBehind(time.Time{})
-		t.successor = t.fetcherOn(caughtUpTrack)
+		if t.seat == nil {
+			t.seat = t.driver.pump.takeSeat(t.replica, t.racked)
+		}
+		t.successor = t.seat
 		t.successor.review(t)
 	}
 	was := t.told
@@ -143,8 +153,12 @@ func (t *turn) offer(ctx context.Context, fetch lane.Fetch, response *buffer, s 
 		kept = -t.copier.QueuedBytes()
 		t.copier.Offer(&s.sifted)
 		kept += t.copier.QueuedBytes()
-		if after, _ := t.copier.FetchOffset(); after > before && buf != nil {
+		after, _ := t.copier.FetchOffset()
+		if after > before && buf != nil {
 			t.held, t.driver.batchBytes, buf = append(t.held, heldFetch{buf, after}), len(first), nil
+		}
+		if !t.heard && after >= t.copier.Progress().SourceEnd {
+			t.setBehind(time.Time{}) // what one fetch clears was no backlog
 		}
 		t.heard = true
 	})
@@ -165,7 +179,8 @@ func (t *turn) readFrom(replica int32) {
 	t.update(func() {
 		if !t.ended {
 			t.replica = replica
-			t.moveTo(t.fetcherOn(t.driver.track))
+			t.leaveSeat()
+			t.moveToBacklog()
 		}
 	})
 }
