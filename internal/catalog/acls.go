@@ -11,10 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
-	"github.com/kferry/kferry/internal/provenance"
+	"github.com/kferry/kferry/internal/store"
 )
 
 const (
@@ -61,9 +60,7 @@ func (s *aclSync) pass(ctx context.Context) (off string, err error) {
 	case err != nil || len(source) == 0:
 		return "", err
 	}
-	var controls journal.Controls
-	s.journal.View(func(state *journal.State) { controls = state.Controls() })
-	live, err := provenance.TopicLists(controls)
+	live, err := store.TopicLists(s.journal.Controls())
 	if err != nil {
 		return "", err
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/kferry/kferry/internal/config"
+	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/store"
 )
 
 // Route returns those of a source's topics that a flow copies, and never nil. The error says why one
@@ -30,6 +32,17 @@ func Route(flow config.Flow, listed []Topic, lists config.Lists) (mirrors []Mirr
 		}
 	}
 	return mirrors, refusal
+}
+
+// Mirrors asks a source for its topics, and returns those that a flow copies under the orders in force.
+func Mirrors(ctx context.Context, source *kafka.Client, flow config.Flow, controls journal.Controls) ([]Mirror, error) {
+	lists, err := store.TopicLists(controls)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := List(ctx, source)
+	mirrors, _ := Route(flow, listed, lists) // a worker reports what it refuses
+	return mirrors, err
 }
 
 // List returns the topics that a cluster shows, by name.

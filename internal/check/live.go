@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/kferry/kferry/internal/config"
-	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
@@ -24,10 +22,8 @@ func (c *flowCheck) readLiveLists(ctx context.Context) {
 		return
 	}
 	defer stored.Close()
-	var lists map[journal.List][]string
-	stored.View(func(state *journal.State) { lists = state.Controls().Lists })
-	c.liveTopics, err = config.CompileLists(lists[journal.AllowedTopics], lists[journal.DeniedTopics])
+	c.liveTopics, err = store.TopicLists(stored.Controls())
 	c.report(Failed, Names, "journal", err)
-	c.liveGroups, err = config.CompileLists(lists[journal.AllowedGroups], lists[journal.DeniedGroups])
+	c.liveGroups, err = store.GroupLists(stored.Controls())
 	c.report(Failed, Names, "journal", err)
 }

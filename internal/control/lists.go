@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/provenance"
+	"github.com/kferry/kferry/internal/store"
 )
 
 // Every worker reads and compiles the lists at each change.
@@ -186,7 +187,7 @@ func (d *Desk) refuseCycle(ctx context.Context, edit Edit, lists config.Lists) e
 		reading.Go(func() {
 			if other, err := Open(ctx, d.file, flow, d.log); err == nil {
 				defer other.Close()
-				theirs, _ := provenance.TopicLists(other.controls())
+				theirs, _ := store.TopicLists(other.controls())
 				mu.Lock()
 				defer mu.Unlock()
 				live[flow.Name()] = provenance.Live{Lists: theirs}

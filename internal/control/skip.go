@@ -12,8 +12,8 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/problem"
-	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/store"
 )
 
 // Skip is the plan to leave out one record.
@@ -43,7 +43,7 @@ func (d *Desk) PlanSkip(ctx context.Context, topic string, partition int32, offs
 	if err != nil {
 		return skip, err
 	}
-	skip.lane = journal.Lane{Topic: topic, TopicID: source.TopicID, Target: target.Topic, TargetID: target.TopicID, Partition: partition}
+	skip.lane = scan.LaneOf(source, target)
 	var history journal.History
 	if d.journal != nil {
 		if history, err = d.journal.History(ctx, skip.lane); err != nil {
@@ -99,7 +99,7 @@ func (d *Desk) findLane(ctx context.Context, topic string, partition int32) (sou
 	case partition < 0 || int(partition) >= len(partitions):
 		return nil, nil, refusal(problem.Topic, fmt.Sprintf("topic %s has no partition %d", topic, partition), fmt.Sprintf("give one from 0 to %d", len(partitions)-1))
 	}
-	lists, err := provenance.TopicLists(d.controls())
+	lists, err := store.TopicLists(d.controls())
 	if err != nil {
 		return nil, nil, err
 	}

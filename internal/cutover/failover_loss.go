@@ -9,8 +9,8 @@ import (
 	"github.com/kferry/kferry/internal/groups"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/lane"
-	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/scan"
+	"github.com/kferry/kferry/internal/store"
 )
 
 // LastCopy is how far one source partition had been copied, as the target alone can tell.
@@ -34,7 +34,7 @@ func (t *Target) lastCopies(ctx context.Context, selection Selection, checkpoint
 	var lists config.Lists
 	t.journal.View(func(state *journal.State) {
 		lanes = newestLanes(state)
-		lists, err = provenance.TopicLists(state.Controls())
+		lists, err = store.TopicLists(state.Controls())
 	})
 	if err != nil {
 		return nil, err

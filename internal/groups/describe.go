@@ -163,9 +163,7 @@ func observedAt(journalStore *store.Store) (at time.Time) {
 // found them current. It needs only the target. The journal is taken as it is, and must be synced first.
 func ReadCheckpoints(ctx context.Context, target *scan.Cluster, flow config.Flow, journalStore *store.Store) (map[string][]Checkpoint, time.Time, error) {
 	observed := observedAt(journalStore)
-	var controls journal.Controls
-	journalStore.View(func(state *journal.State) { controls = state.Controls() })
-	lists, err := Lists(controls)
+	lists, err := store.GroupLists(journalStore.Controls())
 	if err != nil {
 		return nil, observed, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/problem"
-	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
 	"github.com/kferry/kferry/internal/translate"
@@ -108,19 +107,14 @@ func (l *Locator) readOrders(ctx context.Context) (err error) {
 			return
 		}
 		controls := state.Controls()
-		if l.topicLists, err = provenance.TopicLists(controls); err == nil {
-			l.groupLists, err = Lists(controls)
+		if l.topicLists, err = store.TopicLists(controls); err == nil {
+			l.groupLists, err = store.GroupLists(controls)
 		}
 		if err == nil {
 			l.ordersRead = state.OrdersRead()
 		}
 	})
 	return err
-}
-
-// Lists compiles the live group lists among a journal's controls.
-func Lists(controls journal.Controls) (config.Lists, error) {
-	return config.CompileLists(controls.Lists[journal.AllowedGroups], controls.Lists[journal.DeniedGroups])
 }
 
 // RouteTopic decides a source topic by the file and the live lists, as of the last Refresh.

@@ -65,12 +65,13 @@ func Remedy(flow config.Flow, file string) string {
 
 // FlowFlags selects a flow in a command that an operator is to paste.
 func FlowFlags(flow config.Flow, file string) string {
-	return fmt.Sprintf("--config %s --source %s --target %s", shellWord(file), shellWord(flow.Source), shellWord(flow.Target))
+	return fmt.Sprintf("--config %s --source %s --target %s", doubleQuoted(file), doubleQuoted(flow.Source), doubleQuoted(flow.Target))
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@%+=,-]+$`)
 
-func shellWord(text string) string {
+// doubleQuoted keeps text one word for a shell, in a command that is itself shown in single quotes.
+func doubleQuoted(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
-	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/scan"
@@ -31,7 +31,7 @@ func (g Guard) Plan(ctx context.Context, from *config.Start, log *slog.Logger) (
 	if err != nil {
 		return Plan{}, err
 	}
-	topics, err := g.copiedTopics(ctx)
+	mirrors, err := catalog.Mirrors(ctx, g.Source.Client, g.Flow, g.Journal.Controls())
 	if err != nil {
 		return Plan{}, err
 	}
@@ -44,8 +44,8 @@ func (g Guard) Plan(ctx context.Context, from *config.Start, log *slog.Logger) (
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
-	for topic, target := range topics {
-		group.Go(func() error { return p.addTopic(ctx, topic, target) })
+	for _, m := range mirrors {
+		group.Go(func() error { return p.addTopic(ctx, m.Name, m.Target) })
 	}
 	err = group.Wait()
 	slices.SortFunc(p.plan.Lanes, func(a, b LanePlan) int {
@@ -69,27 +69,6 @@ func (g Guard) Reset(ctx context.Context, plan Plan) error {
 		return &problem.Problem{Kind: problem.Journal, Cause: "the flow has changed since the plan was made, so nothing was written", Remedy: "run the command again"}
 	}
 	return g.Journal.Append(ctx, plan.records(g.Clusters, time.Now().UnixMilli())...)
-}
-
-// copiedTopics returns the target name of each topic that the flow copies now.
-func (g Guard) copiedTopics(ctx context.Context) (map[string]string, error) {
-	var controls journal.Controls
-	g.Journal.View(func(state *journal.State) { controls = state.Controls() })
-	lists, err := provenance.TopicLists(controls)
-	if err != nil {
-		return nil, err
-	}
-	listed, err := g.Source.Client.Admin.ListTopics(ctx)
-	if err != nil {
-		return nil, g.Source.Client.Explain(err, kafka.Need{})
-	}
-	topics := map[string]string{}
-	for name := range listed {
-		if route := g.Flow.RouteTopic(name, lists); route.Copied {
-			topics[name] = route.Target
-		}
-	}
-	return topics, nil
 }
 
 type planner struct {

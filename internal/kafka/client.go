@@ -39,12 +39,12 @@ type Client struct {
 	Admin *kadm.Client
 	Alias string
 
+	id        string
 	settings  config.Client
 	log       *slog.Logger
 	dialer    dialer
 	mechanism *mechanism // nil without SASL
 	history   history
-	formatter *kmsg.RequestFormatter
 	buffers   sync.Pool // of *[]byte, shared by the raw connections to encode requests
 
 	fewReplicas sync.Once
@@ -68,17 +68,16 @@ func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, e
 	if len(settings.Bootstrap) == 0 {
 		return nil, errors.New("there is no address to connect to")
 	}
-	id := cmp.Or(settings.ID, softwareName)
 	c := &Client{
-		Alias:     settings.Cluster,
-		settings:  settings,
-		log:       log.With("cluster", settings.Cluster),
-		formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(id)),
-		buffers:   sync.Pool{New: func() any { return new([]byte) }},
+		Alias:    settings.Cluster,
+		id:       cmp.Or(settings.ID, softwareName),
+		settings: settings,
+		log:      log.With("cluster", settings.Cluster),
+		buffers:  sync.Pool{New: func() any { return new([]byte) }},
 	}
 	options := []kgo.Opt{
 		kgo.SeedBrokers(settings.Bootstrap...),
-		kgo.ClientID(id),
+		kgo.ClientID(c.id),
 		kgo.Rack(settings.Rack),
 		kgo.SoftwareNameAndVersion(softwareName, softwareVersion),
 		kgo.Dialer(c.dialer.dial),

@@ -33,7 +33,8 @@ type Conn struct {
 	versions map[int16]versionRange
 	renewAt  time.Time // zero if the login does not expire
 
-	nextID int32 // belongs to Send
+	formatter *kmsg.RequestFormatter // these belong to Send
+	nextID    int32
 
 	reader   *bufio.Reader // these belong to Receive
 	lowWater lowWater
@@ -73,7 +74,7 @@ func (c *Conn) write(req kmsg.Request, deadline time.Time) (Call, error) {
 	buffer := c.client.buffers.Get().(*[]byte)
 	defer c.client.buffers.Put(buffer)
 	call := Call{id: c.nextID, response: req.ResponseKind()}
-	encoded := c.client.formatter.AppendRequest((*buffer)[:0], req, call.id)
+	encoded := c.formatter.AppendRequest((*buffer)[:0], req, call.id)
 	if encoded == nil {
 		return Call{}, fmt.Errorf("a field of a %s request is too long to encode", kmsg.NameForKey(req.Key()))
 	}

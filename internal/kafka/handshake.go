@@ -13,11 +13,19 @@ import (
 
 // Dial opens a raw connection to the broker at addr, and logs in. The context covers only that.
 func (c *Client) Dial(ctx context.Context, addr string) (*Conn, error) {
+	return c.DialAs(ctx, addr, "")
+}
+
+// DialAs is Dial for a connection whose requests carry the client id with a suffix.
+func (c *Client) DialAs(ctx context.Context, addr, suffix string) (*Conn, error) {
 	socket, err := c.dialer.dial(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{client: c, addr: addr, socket: socket, reader: bufio.NewReader(socket), lowWater: lowWaterOf(socket), stage: greeting}
+	conn := &Conn{
+		client: c, addr: addr, socket: socket, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(c.id + suffix)),
+		reader: bufio.NewReader(socket), lowWater: lowWaterOf(socket), stage: greeting,
+	}
 	stop := context.AfterFunc(ctx, conn.Close)
 	if err = conn.learnVersions(); err == nil {
 		conn.stage = firstRequest

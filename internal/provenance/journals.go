@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/internal/config"
-	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
@@ -89,8 +88,3 @@ func (w *Writer) catchUp(ctx context.Context, cluster *scan.Cluster) {
 }
 
 func journalTopic(alias string) string { return config.Flow{Source: alias}.JournalTopic() }
-
-// TopicLists compiles the live topic lists among a journal's controls.
-func TopicLists(controls journal.Controls) (config.Lists, error) {
-	return config.CompileLists(controls.Lists[journal.AllowedTopics], controls.Lists[journal.DeniedTopics])
-}

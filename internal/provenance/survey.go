@@ -11,6 +11,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/store"
 	"github.com/kferry/kferry/internal/topology"
 )
 
@@ -145,7 +146,7 @@ func (n *neighbour) describe(state *journal.State, cluster string) {
 	}
 	n.relays = state.Relays()
 	// A flow whose lists do not compile says so itself.
-	n.lists, _ = TopicLists(state.Controls())
+	n.lists, _ = store.TopicLists(state.Controls())
 }
 
 // sources returns the topics that the flow has ever copied into one.

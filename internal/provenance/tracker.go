@@ -170,7 +170,7 @@ func (t *Tracker) relayNews(s *survey) (news []journal.Record) {
 	var stored map[string][]topology.Path
 	var controls journal.Controls
 	t.Store.View(func(state *journal.State) { stored, controls = state.Relays(), state.Controls() })
-	lists, err := TopicLists(controls)
+	lists, err := store.TopicLists(controls)
 	if err != nil || s.besideErr != nil || s.isPartial() {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
-	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
 )
@@ -76,7 +75,7 @@ func (l ledger) history(topic, target string, partition int32) (history journal.
 
 // mirrors returns those of the listed topics that the flow copies.
 func (l ledger) mirrors(flow config.Flow, listed []catalog.Topic) ([]catalog.Mirror, error) {
-	lists, err := provenance.TopicLists(l.controls())
+	lists, err := store.TopicLists(l.controls())
 	if err != nil {
 		return nil, err
 	}

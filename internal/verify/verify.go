@@ -13,11 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kferry/kferry/internal/catalog"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
-	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/problem"
-	"github.com/kferry/kferry/internal/provenance"
 	"github.com/kferry/kferry/internal/scan"
 	"github.com/kferry/kferry/internal/store"
 )
@@ -129,21 +128,14 @@ func (f *flow) close() {
 // jobs lists each partition that the flow copies or has copied, once for each name that it has had.
 func (f *flow) jobs(ctx context.Context, only []string) ([]*job, error) {
 	var lanes []journal.Lane
-	var controls journal.Controls
 	var producers []journal.Producer
-	f.journal.View(func(state *journal.State) {
-		lanes, controls, producers = state.Lanes(), state.Controls(), state.Producers()
-	})
+	f.journal.View(func(state *journal.State) { lanes, producers = state.Lanes(), state.Producers() })
 	if err := f.checkSource(ctx, producers); err != nil {
 		return nil, err
 	}
-	lists, err := provenance.TopicLists(controls)
+	mirrors, err := catalog.Mirrors(ctx, f.source.Client, f.Flow, f.journal.Controls())
 	if err != nil {
 		return nil, err
-	}
-	topics, err := f.source.Client.Admin.ListTopics(ctx)
-	if err != nil {
-		return nil, f.source.Client.Explain(err, kafka.Need{})
 	}
 
 	jobs := map[journal.Lane]*job{} // by names alone
@@ -153,11 +145,9 @@ func (f *flow) jobs(ctx context.Context, only []string) ([]*job, error) {
 			jobs[name] = &job{flow: f, lane: name, copiedNow: copiedNow}
 		}
 	}
-	for name, topic := range topics {
-		if route := f.RouteTopic(name, lists); route.Copied {
-			for partition := range topic.Partitions {
-				add(name, route.Target, partition, true)
-			}
+	for _, m := range mirrors {
+		for partition := range m.Partitions {
+			add(m.Name, m.Target, partition, true)
 		}
 	}
 	for _, lane := range lanes {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/store"
 )
@@ -62,7 +61,7 @@ func (r *flowRun) obey() {
 	r.pump.Obey(now.controls)
 	allowed, denied := now.controls.Lists[journal.AllowedTopics], now.controls.Lists[journal.DeniedTopics]
 	if !slices.Equal(allowed, before.controls.Lists[journal.AllowedTopics]) || !slices.Equal(denied, before.controls.Lists[journal.DeniedTopics]) {
-		lists, err := config.CompileLists(allowed, denied)
+		lists, err := store.TopicLists(now.controls)
 		if r.problems.Report("live lists", err); err != nil {
 			r.abort(err) // going on without a deny list could copy what must not be
 			return
