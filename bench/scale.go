@@ -17,10 +17,10 @@ func (r *rig) onFakes(t harness.T, measure func(harness.T, *rig)) {
 
 // scale repeats wide with ten times the partitions. Nothing may grow by more than that.
 func scale(t harness.T, r *rig) []row {
-	const factor = 10
+	const factor, restarts = 10, 5
 	var figures [2]wideFigures
 	for i, topics := range []int{r.wideTopics, factor * r.wideTopics} {
-		r.onFakes(t, func(t harness.T, r *rig) { figures[i] = r.newSpread(t, topics).measure(t, kferry, "scale") })
+		r.onFakes(t, func(t harness.T, r *rig) { figures[i] = r.newSpread(t, topics).measure(t, kferry, "scale", restarts) })
 	}
 	var rows []row
 	grows := func(measure string, of func(wideFigures) float64) {
@@ -50,7 +50,6 @@ func history(t harness.T, r *rig) (rows []row) {
 				r.target.SetTopicConfig(t, "mm2-kferry."+f.SourceAlias+".internal", "delete.retention.ms", "0")
 			}
 		}
-		median := func(some []float64) float64 { return slices.Sorted(slices.Values(some))[len(some)/2] }
 		early, late := median(seconds[1:1+sampled]), median(seconds[lives-sampled:])
 		rows = []row{
 			{measure: fmt.Sprintf("s to restart %d partitions the %dth time", topics*widePartitions, lives), kferry: late},
@@ -59,3 +58,5 @@ func history(t harness.T, r *rig) (rows []row) {
 	})
 	return rows
 }
+
+func median(some []float64) float64 { return slices.Sorted(slices.Values(some))[len(some)/2] }

@@ -59,14 +59,19 @@ func (s *spread) restart(t harness.T, who copier, workload string, f *harness.Fl
 	return process, time.Since(start)
 }
 
-// measure times a second start. A first would mostly measure how long the target needs for new topics.
-func (s *spread) measure(t harness.T, who copier, workload string) wideFigures {
+// measure takes the median of some restarts. A first start would mostly measure how long the target
+// needs for new topics.
+func (s *spread) measure(t harness.T, who copier, workload string, restarts int) wideFigures {
 	f := s.newFlow()
-	first, _ := s.restart(t, who, workload, f)
-	first.Terminate(t)
-
-	process, took := s.restart(t, who, workload, f)
-	figures := wideFigures{seconds: took.Seconds(), cpu: cpuTime(t, process).Seconds()}
+	process, _ := s.restart(t, who, workload, f)
+	var seconds, cpu []float64
+	for range restarts {
+		process.Terminate(t)
+		var took time.Duration
+		process, took = s.restart(t, who, workload, f)
+		seconds, cpu = append(seconds, took.Seconds()), append(cpu, cpuTime(t, process).Seconds())
+	}
+	figures := wideFigures{seconds: median(seconds), cpu: median(cpu)}
 	time.Sleep(s.window)
 	figures.idle, figures.memory = cpuShare(t, process, s.window), peakMemory(t, process)
 	finish(t, who, process)
@@ -81,7 +86,7 @@ func (s *spread) measure(t harness.T, who copier, workload string) wideFigures {
 // wide restarts each copier, with default settings, on many partitions that have one new record each.
 func wide(t harness.T, r *rig) []row {
 	s := r.newSpread(t, r.wideTopics)
-	ours, theirs := both(t, r, func(t harness.T, who copier) wideFigures { return s.measure(t, who, "wide") })
+	ours, theirs := both(t, r, func(t harness.T, who copier) wideFigures { return s.measure(t, who, "wide", 1) })
 	return []row{
 		{measure: "s until all have crossed", kferry: ours.seconds, mm2: theirs.seconds, goal: goal{must: 5}},
 		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: goal{must: 5}},
