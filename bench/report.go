@@ -46,9 +46,9 @@ func verdict(goal float64, unit string, met bool, otherwise string) string {
 	case goal == 0:
 		return ""
 	case met:
-		return fmt.Sprintf("%g%s met", goal, unit)
+		return fmt.Sprintf("%.3g%s met", goal, unit)
 	default:
-		return fmt.Sprintf("%g%s %s", goal, unit, otherwise)
+		return fmt.Sprintf("%.3g%s %s", goal, unit, otherwise)
 	}
 }
 

@@ -18,14 +18,9 @@ func stalls(t harness.T, r *rig) []row { return measureStalls(t, r, func() {}) }
 
 // roughStalls is stalls on a topic that the cleaner thins while a lane waits, and with the group's
 // coordinator moving to another broker right after each event.
-func roughStalls(t harness.T, r *rig) (rows []row) {
-	harness.Check(t, harness.Scoped(func(t harness.T) {
-		rough := *r
-		rough.target = harness.Start(t, harness.Options{Brokers: 2})
-		moveCoordinator := func() { rough.target.MoveLeaders(t, "__consumer_offsets") }
-		rows = measureStalls(t, &rough, moveCoordinator, "cleanup.policy=compact", "segment.ms=1000", "min.cleanable.dirty.ratio=0.01")
-	}))
-	return rows
+func roughStalls(t harness.T, r *rig) []row {
+	moveCoordinator := func() { r.target.MoveLeaders(t, "__consumer_offsets") }
+	return measureStalls(t, r, moveCoordinator, "cleanup.policy=compact", "segment.ms=1000", "min.cleanable.dirty.ratio=0.01")
 }
 
 func measureStalls(t harness.T, r *rig, alongside func(), configs ...string) (rows []row) {

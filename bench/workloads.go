@@ -25,7 +25,20 @@ func workloads() []workload {
 	} {
 		all = append(all, workload{c.name, c.run})
 	}
-	return append(all, workload{"caught-up", caughtUp}, workload{"stalls", stalls}, workload{"rough-stalls", roughStalls},
+	return append(all, workload{"caught-up", caughtUp}, workload{"replicated", withReplicas(caughtUp)},
+		workload{"stalls", stalls}, workload{"rough-stalls", withReplicas(roughStalls)},
 		workload{"reactions", reactions}, workload{"frozen", frozen}, workload{"fairness", fairness},
 		workload{"scale", scale}, workload{"history", history}, workload{"wide", wide})
+}
+
+// withReplicas runs a workload against a target of two brokers, where each write waits for a follower.
+func withReplicas(run func(harness.T, *rig) []row) func(harness.T, *rig) []row {
+	return func(t harness.T, r *rig) (rows []row) {
+		harness.Check(t, harness.Scoped(func(t harness.T) {
+			replicated := *r
+			replicated.target = harness.Start(t, harness.Options{Brokers: 2})
+			rows = run(t, &replicated)
+		}))
+		return rows
+	}
 }

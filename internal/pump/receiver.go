@@ -2,7 +2,6 @@ package pump
 
 import (
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,9 +18,8 @@ var (
 )
 
 // receive brings back the outcome of every request, in order, until inFlight is closed.
-func (s *sender) receive(conn *kafka.Conn, inFlight <-chan sent, slots <-chan struct{}, broken func()) {
+func (s *sender) receive(conn *kafka.Conn, inFlight <-chan sent, answered chan<- struct{}, broken func()) {
 	var failure error
-	var previous time.Time // of the last response
 	var scratch []byte
 	results := map[wireName]*kmsg.ProduceResponseTopicPartition{}
 	for r := range inFlight {
@@ -43,26 +41,14 @@ func (s *sender) receive(conn *kafka.Conn, inFlight <-chan sent, slots <-chan st
 			s.fail(r.parts, failure)
 		} else {
 			now := time.Now()
-			s.measure(r.sentAt, previous, now)
-			if previous = now; s.report(r.parts, resp.(*kmsg.ProduceResponse), results, now) {
+			s.pipeline.measure(r.sentAt, now)
+			if s.report(r.parts, resp.(*kmsg.ProduceResponse), results, now) {
 				// Each of the stalled lane's requests behind this one would wait as long again.
 				failure = errOvertaken
 				broken()
 			}
 		}
-		<-slots
-	}
-}
-
-// measure keeps the averages that tell a lane when merging is worth its cost.
-func (s *sender) measure(sentAt, previous, now time.Time) {
-	average := func(mean *atomic.Int64, sample time.Duration) {
-		mean.Add((int64(sample) - mean.Load()) / 8)
-	}
-	if previous.After(sentAt) {
-		average(&s.service, now.Sub(previous))
-	} else {
-		average(&s.roundTrip, now.Sub(sentAt))
+		answered <- struct{}{}
 	}
 }
 

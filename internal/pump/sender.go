@@ -17,18 +17,12 @@ import (
 )
 
 const (
-	// window is how many requests a connection has in flight. They hold no memory here: a batch that
-	// fails is fetched again.
-	window       = 64
 	requestBytes = 1 << 20
 	arenaBytes   = 2 << 20 // for the batches of one request that are built anew
 
 	// replicaTimeout is short because a request that waits for replicas holds up its connection.
 	replicaTimeout = 3 * time.Second
 	writeTimeout   = time.Minute
-
-	slowRequest = 2 * time.Millisecond
-	farTrip     = 5 * time.Millisecond
 )
 
 // sender writes for some lanes to one target broker. One goroutine sends and another receives.
@@ -40,8 +34,8 @@ type sender struct {
 	mu    sync.Mutex
 	ready []*turn
 
-	// Moving averages, and the end of a quota's pause, in nanoseconds.
-	service, roundTrip, throttledUntil atomic.Int64
+	pipeline       pipeline
+	throttledUntil atomic.Int64 // the end of a quota's pause, in Unix nanoseconds
 }
 
 // request is a produce request that waits for its response.
@@ -118,16 +112,18 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 	defer broken()
 	defer context.AfterFunc(ctx, conn.Close)()
 
-	inFlight := make(chan sent, window)
-	slots := make(chan struct{}, window)
+	s.pipeline.quickest.Store(0) // a new connection may take another way
+	inFlight, answered := make(chan sent, mostWindow), make(chan struct{}, mostWindow)
 	var receiver sync.WaitGroup
-	receiver.Go(func() { s.receive(conn, inFlight, slots, broken) })
+	receiver.Go(func() { s.receive(conn, inFlight, answered, broken) })
 	defer receiver.Wait()
 	defer close(inFlight)
 
-	for s.await(ctx, idle) && !conn.Expiring() {
-		// The slot comes first: the longer the wait for it, the more there is to merge.
-		slots <- struct{}{}
+	for out := 0; s.await(ctx, idle) && !conn.Expiring(); {
+		// Room comes first: the longer the wait for it, the more there is to merge.
+		for ; out >= s.pipeline.window(s.route.track != caughtUpTrack); out-- {
+			<-answered
+		}
 		if pause := time.Until(time.Unix(0, s.throttledUntil.Load())); pause > 0 {
 			wait.For(ctx, pause)
 		}
@@ -138,9 +134,9 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 			return conn.Send(req, time.Now().Add(writeTimeout))
 		})
 		if len(r.parts) == 0 {
-			<-slots
 			continue
 		}
+		out++
 		if inFlight <- (sent{r, err}); err != nil {
 			return
 		}
@@ -159,10 +155,7 @@ func (s *sender) send(write func(*kmsg.ProduceRequest) (kafka.Call, error)) (r r
 	packer, arena := s.pump.packers.Get().(*batch.Packer), s.pump.Budget.get(arenaBytes)
 	defer s.pump.packers.Put(packer)
 	defer s.pump.Budget.put(arena)
-	link := lane.Link{
-		Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0],
-		Slow: time.Duration(s.service.Load()) > slowRequest, Far: time.Duration(s.roundTrip.Load()) > farTrip,
-	}
+	link := lane.Link{Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0], Slow: s.pipeline.isSlow(), Far: s.pipeline.isFar()}
 	req := kmsg.NewPtrProduceRequest()
 	req.Acks, req.TimeoutMillis = -1, int32(replicaTimeout.Milliseconds())
 

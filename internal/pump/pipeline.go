@@ -1,0 +1,61 @@
+package pump
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// A connection has between so many requests in flight. They hold no memory here: a batch that fails
+	// is fetched again.
+	leastWindow, mostWindow = 2, 64
+	// backlogQueueing is how much work a backlog keeps waiting at the broker, so that it never idles.
+	backlogQueueing = 30 * time.Millisecond
+	// mostSlowdown is how far past twice the mean one response counts.
+	mostSlowdown = 10 * time.Millisecond
+
+	slowRequest = 2 * time.Millisecond
+	farTrip     = 5 * time.Millisecond
+)
+
+// pipeline is what a produce connection's responses tell of the way to its broker. One goroutine
+// measures, and any may ask.
+type pipeline struct {
+	service   atomic.Int64 // the mean time from one response to the next, while requests were waiting
+	roundTrip atomic.Int64 // the mean time for a request with none before it
+	quickest  atomic.Int64 // the least time for any; zero before the first
+
+	previous time.Time // of the last response
+}
+
+func (p *pipeline) measure(sentAt, now time.Time) {
+	average := func(mean *atomic.Int64, sample time.Duration) {
+		mean.Add((int64(sample) - mean.Load()) / 8)
+	}
+	took := now.Sub(sentAt)
+	if p.previous.After(sentAt) {
+		// Responses from afar come in bursts, and the pause between two is not the broker's doing.
+		average(&p.service, min(now.Sub(p.previous), 2*time.Duration(p.service.Load())+mostSlowdown))
+	} else {
+		average(&p.roundTrip, took)
+	}
+	if least := p.quickest.Load(); least == 0 || int64(took) < least {
+		p.quickest.Store(int64(took))
+	}
+	p.previous = now
+}
+
+// window returns how many requests keep the broker busy. It serves them one by one, so any more would
+// only wait there, whereas batches that wait here are merged. While the window itself spaces the
+// responses, the answer is larger than the last.
+func (p *pipeline) window(backlog bool) int {
+	covered := p.quickest.Load() * 3 / 2 // with room for an uneven pace
+	if backlog {
+		covered += int64(backlogQueueing)
+	}
+	return int(min(covered/max(p.service.Load(), 1)+leastWindow, mostWindow))
+}
+
+func (p *pipeline) isSlow() bool { return time.Duration(p.service.Load()) > slowRequest }
+
+func (p *pipeline) isFar() bool { return time.Duration(p.roundTrip.Load()) > farTrip }
