@@ -125,6 +125,17 @@ func TestLanesGoOnWhileTheCoordinatorMoves(t *testing.T) {
 	g.settle(map[*worker]int{a: 3, b: 3})
 }
 
+func TestAMemberLeavesAgainIfANewCoordinatorHasNotHeardOfIt(t *testing.T) {
+	g, fake := fakeGroup(t)
+	g.session = 5 * time.Minute // a member that is waited for would outlast the test
+	a, b, c := g.three(topics(1, 6))
+	fake.ControlKey(kmsg.LeaveGroup.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		return req.ResponseKind(), nil, true
+	})
+	c.stop()
+	g.settle(map[*worker]int{a: 3, b: 3})
+}
+
 func TestAMissingRightIsNamed(t *testing.T) {
 	g, fake := fakeGroup(t)
 	fake.ControlKey(kmsg.JoinGroup.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {

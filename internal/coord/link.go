@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -106,13 +107,26 @@ func (l *link) remove(ctx context.Context, timeout time.Duration, member, reason
 	return l.check(resp.ErrorCode)
 }
 
-// members lists the group's members, or none if the coordinator does not say.
-func (l *link) members(ctx context.Context, timeout time.Duration) []kmsg.DescribeGroupsResponseGroupMember {
+// description is a group as its coordinator shows it.
+type description kmsg.DescribeGroupsResponseGroup
+
+func (d description) has(member string) bool {
+	return slices.ContainsFunc(d.Members, func(m kmsg.DescribeGroupsResponseGroupMember) bool { return m.MemberID == member })
+}
+
+// isSettled reports whether no round is under way.
+func (d description) isSettled() bool {
+	return d.State != "PreparingRebalance" && d.State != "CompletingRebalance"
+}
+
+// describe returns a group with no members if the coordinator does not say.
+func (l *link) describe(ctx context.Context, timeout time.Duration) (group description, known bool) {
 	req := kmsg.NewPtrDescribeGroupsRequest()
 	req.Groups = []string{l.group}
 	resp, err := call[*kmsg.DescribeGroupsResponse](ctx, l, timeout, req)
-	if err != nil || len(resp.Groups) != 1 || l.check(resp.Groups[0].ErrorCode) != nil {
-		return nil
+	if err != nil || len(resp.Groups) != 1 {
+		return group, false
 	}
-	return resp.Groups[0].Members
+	err = l.check(resp.Groups[0].ErrorCode)
+	return description(resp.Groups[0]), err == nil || errors.Is(err, kerr.GroupIDNotFound)
 }

@@ -9,8 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/kferry/kferry/internal/kafka"
-	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/internal/wait"
 )
 
@@ -19,7 +17,6 @@ const (
 	lastRetry  = time.Second
 	// A coordinator that is starting or moving fails for a moment. That is not worth a warning.
 	quietFailures = 3 * time.Second
-	leaveTimeout  = 2 * time.Second
 )
 
 // Member is one worker in one flow's group. Its methods are safe from any goroutine.
@@ -208,22 +205,4 @@ func (m *Member) lead(term context.Context, leader bool) {
 		m.stopLead()
 		m.stopLead = nil
 	}
-}
-
-// leave tries more than once, since the coordinator may have moved since the last round.
-func (m *Member) leave(ctx context.Context) {
-	seat, _ := m.lease.current()
-	if seat.member == "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
-	defer cancel()
-	var err error
-	for range 3 {
-		if err = m.link.remove(ctx, leaveTimeout, seat.member, "the worker is stopping"); err == nil || isGroupNews(err) {
-			return
-		}
-	}
-	m.settings.Log.Warn("could not leave the group, so other workers take over only after the session timeout",
-		"cause", problem.From(m.settings.Client.Explain(err, kafka.Need{})).Cause)
 }

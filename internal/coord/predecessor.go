@@ -21,7 +21,8 @@ func (m *Member) predecessors(ctx context.Context) []kmsg.DescribeGroupsResponse
 	if m.process.machine == "" {
 		return nil
 	}
-	return slices.DeleteFunc(m.link.members(ctx, m.briefTimeout()), func(member kmsg.DescribeGroupsResponseGroupMember) bool {
+	group, _ := m.link.describe(ctx, m.briefTimeout())
+	return slices.DeleteFunc(group.Members, func(member kmsg.DescribeGroupsResponseGroupMember) bool {
 		other := processOf(member.ClientID)
 		return other.machine != m.process.machine || !other.ended()
 	})
@@ -32,9 +33,8 @@ func (m *Member) predecessors(ctx context.Context) []kmsg.DescribeGroupsResponse
 func (m *Member) succeed(ctx context.Context, self string, predecessors []kmsg.DescribeGroupsResponseGroupMember) {
 	line := m.newLink()
 	defer line.close()
-	isSelf := func(member kmsg.DescribeGroupsResponseGroupMember) bool { return member.MemberID == self }
 	for began := time.Now(); ctx.Err() == nil && time.Since(began) < m.briefTimeout(); time.Sleep(firstRetry) {
-		if slices.ContainsFunc(line.members(ctx, m.briefTimeout()), isSelf) {
+		if group, _ := line.describe(ctx, m.briefTimeout()); group.has(self) {
 			break
 		}
 	}
