@@ -136,7 +136,8 @@ func TestLaneLeavesABrokerThatIsCutOff(t *testing.T) {
 func TestLaneThatCannotWriteFetchesLittleForEachTry(t *testing.T) {
 	f := fakeFlow(t, harness.Options{})
 	topic := f.Topic(t, "orders", 1)
-	for range 100 {
+	const records = 100
+	for range records {
 		f.Source.Produce(t, &kgo.Record{Topic: topic, Value: bytes.Repeat([]byte{'v'}, 100)})
 	}
 	refusal := f.Target.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: f.Remote(topic), Err: kerr.NotEnoughReplicas, Count: -1})
@@ -147,13 +148,22 @@ func TestLaneThatCannotWriteFetchesLittleForEachTry(t *testing.T) {
 	}
 
 	tryAgain(1)
-	large := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Observe: true, Count: -1, When: func(r kmsg.Request) bool {
-		topics := r.(*kmsg.FetchRequest).Topics
-		return len(topics) > 0 && topics[0].Partitions[0].PartitionMaxBytes > 64<<10
-	}})
+	// A fetch at the log's end brings nothing. The lane's own fetches wait for records, and scans do not.
+	watchLarge := func(waits bool) *kfake.FaultHandle {
+		return f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Observe: true, Count: -1, When: func(r kmsg.Request) bool {
+			req := r.(*kmsg.FetchRequest)
+			if len(req.Topics) == 0 || (req.MaxWaitMillis > 0) != waits {
+				return false
+			}
+			asked := req.Topics[0].Partitions[0]
+			return asked.PartitionMaxBytes > 64<<10 && asked.FetchOffset < records
+		}})
+	}
+	fetches, scans := watchLarge(true), watchLarge(false)
 	tryAgain(3)
-	if large.Hits() > 0 {
-		t.Errorf("the lane made %d large fetches", large.Hits())
+	// Status reads the head of a blocked lane's backlog once, whenever its second is up.
+	if fetches.Hits() > 0 || scans.Hits() > 1 {
+		t.Errorf("the lane made %d large fetches, and %d scans", fetches.Hits(), scans.Hits())
 	}
 	refusal.Remove()
 	f.WaitCopy(t, topic)
