@@ -92,6 +92,5 @@ func limited(t harness.T, r *rig) (result row) {
 
 // command runs one of kferry's commands on a flow.
 func (r *rig) command(t harness.T, f *harness.Flow, name string, args ...string) {
-	file := f.File(t, slices.Concat(r.reach(f.SourceAlias, f.Source, ""), r.reach(f.TargetAlias, f.Target, ""))...)
-	harness.Kferry(t, append([]string{name, "--config", file}, args...)...).OK(t)
+	harness.Kferry(t, append([]string{name, "--config", r.file(t, f)}, args...)...).OK(t)
 }

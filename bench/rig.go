@@ -81,17 +81,21 @@ const (
 	mm2    copier = "MM2"
 )
 
-// start starts a copier on a flow, by the plain listeners unless settings say otherwise.
+// file writes a flow's config, which goes by the plain listeners unless settings say otherwise.
+func (r *rig) file(t harness.T, f *harness.Flow, settings ...string) string {
+	return f.File(t, slices.Concat(r.reach(f.SourceAlias, f.Source, ""), r.reach(f.TargetAlias, f.Target, ""), settings)...)
+}
+
+// start starts a copier on a flow.
 func (r *rig) start(t harness.T, who copier, workload string, f *harness.Flow, settings ...string) *harness.Process {
-	settings = slices.Concat(r.reach(f.SourceAlias, f.Source, ""), r.reach(f.TargetAlias, f.Target, ""), settings)
 	if who == mm2 {
-		return harness.JVM{FullSpeed: true}.Start(t, "mm2", f.File(t, settings...))
+		return harness.JVM{FullSpeed: true}.Start(t, "mm2", r.file(t, f, settings...))
 	}
 	var args []string
 	if r.profiles != "" {
 		args = []string{"--cpu-profile", filepath.Join(r.profiles, workload+".pprof")}
 	}
-	return harness.StartWorker(t, f.File(t, append(settings, r.settings...)...), args...).Process
+	return harness.StartWorker(t, r.file(t, f, slices.Concat(settings, r.settings)...), args...).Process
 }
 
 // finish ends a copier. Only kferry is asked politely, as it may have a profile to write.
