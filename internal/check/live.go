@@ -22,8 +22,9 @@ func (c *flowCheck) readLiveLists(ctx context.Context) {
 		return
 	}
 	defer stored.Close()
-	c.liveTopics, err = store.TopicLists(stored.Controls())
+	controls := stored.Controls()
+	c.liveTopics, err = store.TopicLists(controls)
 	c.report(Failed, Names, "journal", err)
-	c.liveGroups, err = store.GroupLists(stored.Controls())
+	c.liveGroups, err = store.GroupLists(controls)
 	c.report(Failed, Names, "journal", err)
 }
