@@ -27,8 +27,8 @@ type Settings struct {
 
 	// Inherited, if set, is the next offset of a MirrorMaker 2 that has stopped. kferry did not write it.
 	Inherited *int64
-	// Start, if set, says where a lane starts that nobody has copied before.
-	Start func(ctx context.Context) (int64, error)
+	// Start, if set, says where a lane starts that nobody has copied before. A used target has had records.
+	Start func(ctx context.Context, targetUsed bool) (int64, error)
 	// ResetRemedy names the command that places a lane whose target holds copies of unknown extent.
 	ResetRemedy string
 	// FlowFlags selects the flow in the commands that other remedies name.
@@ -120,7 +120,7 @@ func (r *resumption) begin(ctx context.Context) error {
 	case inherited != nil && *inherited <= r.source.End:
 		r.startAt(*inherited, journal.OriginMM2)
 	case inherited == nil && r.settings.Start != nil:
-		r.draft.Start, err = r.settings.Start(ctx)
+		r.draft.Start, err = r.settings.Start(ctx, target.End > 0)
 	}
 	return err
 }

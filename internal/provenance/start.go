@@ -19,15 +19,17 @@ import (
 
 // Start says where a new lane starts, if its source partition holds records that MirrorMaker 2 copied
 // from its target. Those carry no flow's id, so it starts where the flow the other way took over.
-func (t *Tracker) Start(ctx context.Context, lane journal.Lane) (offset int64, ok bool, err error) {
+// Otherwise it returns 0.
+func (t *Tracker) Start(ctx context.Context, lane journal.Lane, targetUsed bool) (_ int64, err error) {
+	// A flow of another file may have taken over since the last survey, unless there was nothing to copy.
 	s := t.latest.Load()
-	if s == nil || len(s.upstream) > 0 || t.reverseFlow() != nil {
+	if s == nil || targetUsed || len(s.upstream) > 0 || t.reverseFlow() != nil {
 		if s, err = t.surveys.Do(ctx, struct{}{}); err != nil {
-			return 0, false, err
+			return 0, err
 		}
 	}
 	if err := s.blindness(lane.Topic); err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	var lists config.Lists
 	for _, n := range s.upstream {
@@ -39,21 +41,20 @@ func (t *Tracker) Start(ctx context.Context, lane journal.Lane) (offset int64, o
 			return forward.Partition == lane.Partition && forward.TargetID == lane.TopicID
 		})
 		if at >= 0 {
-			offset, ok = takeover(n.history(n.lanes[lane.Topic][at]))
-			return offset, ok, nil
+			return takeover(n.history(n.lanes[lane.Topic][at])), nil
 		}
 	}
-	return 0, false, t.awaitTakeover(ctx, lane, lists)
+	return 0, t.awaitTakeover(ctx, lane, lists)
 }
 
-// takeover returns the target offset at which a lane first took over from MirrorMaker 2.
-func takeover(history journal.History) (offset int64, ok bool) {
+// takeover returns the target offset at which a lane first took over from MirrorMaker 2, or 0.
+func takeover(history journal.History) int64 {
 	for _, claim := range history.Chains {
 		if claim.Origin == journal.OriginMM2 {
-			return claim.Target, true
+			return claim.Target
 		}
 	}
-	return 0, false
+	return 0
 }
 
 func (t *Tracker) reverseFlow() *config.Flow {

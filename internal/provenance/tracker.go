@@ -138,6 +138,12 @@ func (t *Tracker) Echoes(topic string) []int64 {
 	return nil
 }
 
+// IsEcho reports whether a batch that has been fetched from a topic must be dropped, by its producer.
+func (t *Tracker) IsEcho(ctx context.Context, topic string, producer int64) (bool, error) {
+	err := t.Learn(ctx, topic, []int64{producer})
+	return slices.Contains(t.Echoes(topic), producer), err
+}
+
 // resurvey reads the journals and judges every topic that another flow writes to.
 func (t *Tracker) resurvey(ctx context.Context) (*survey, error) {
 	// Flows that close a ring at the same moment each write and then read, so one of them sees it.

@@ -64,8 +64,10 @@ type Provenance interface {
 	Learn(ctx context.Context, topic string, producers []int64) error
 	// Echoes returns the ids whose batches a source topic leaves out, in ascending order.
 	Echoes(topic string) []int64
-	// Start says where a new lane starts, if records that MirrorMaker 2 copied here come first.
-	Start(ctx context.Context, lane journal.Lane) (offset int64, ok bool, err error)
+	// IsEcho is Learn and Echoes for one batch.
+	IsEcho(ctx context.Context, topic string, producer int64) (bool, error)
+	// Start returns the offset after the records that MirrorMaker 2 copied from a new lane's target, or 0.
+	Start(ctx context.Context, lane journal.Lane, targetUsed bool) (int64, error)
 }
 
 // Name is a lane by its names, whatever ids its topics have.

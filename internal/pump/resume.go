@@ -87,7 +87,9 @@ func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (
 		Lane: id, Filter: journal.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
 		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
 		ResetRemedy: p.ResetRemedy, FlowFlags: p.FlowFlags,
-		Start: func(ctx context.Context) (int64, error) { return p.start(ctx, source, target, settings.Filter) },
+		Start: func(ctx context.Context, targetUsed bool) (int64, error) {
+			return p.start(ctx, source, target, targetUsed)
+		},
 	}
 	if codec, ok := batch.ParseCodec(p.Flow.Compression); ok {
 		settings.Codec = &codec

@@ -15,27 +15,36 @@ const copySearchBytes = 8 << 20
 
 // start says where a lane begins that neither the journal nor MirrorMaker 2's offsets know. It refuses
 // if the target shows that somebody has copied from there on even so.
-func (p *Pump) start(ctx context.Context, source, target *scan.Partition, filter journal.Filter) (int64, error) {
+func (p *Pump) start(ctx context.Context, source, target *scan.Partition, targetUsed bool) (int64, error) {
+	filter := journal.Filter{Committed: p.Flow.ReadCommitted}
 	offset, err := source.OffsetOf(ctx, p.Flow.Start, scan.IsolationOf(filter))
 	if err != nil {
 		return 0, err
 	}
+	copied := int64(-1)
+	if targetUsed {
+		search := scan.Search{From: offset, Committed: filter.Committed, Bytes: copySearchBytes}
+		if p.Provenance != nil {
+			search.IsEcho = p.Provenance.IsEcho
+		}
+		if copied, err = scan.LastCopy(ctx, source, target, search); err != nil {
+			return 0, err
+		}
+	}
+	// This comes last, to account for any flow whose records the search has passed over.
 	if p.Provenance != nil {
-		afterCopies, ok, err := p.Provenance.Start(ctx, scan.LaneOf(source, target))
+		afterCopies, err := p.Provenance.Start(ctx, scan.LaneOf(source, target), targetUsed)
 		if err != nil {
 			return 0, err
-		} else if ok {
-			offset = max(offset, afterCopies)
 		}
-		filter.Echoes = p.Provenance.Echoes(source.Topic) // as Start has just found them
+		offset = max(offset, afterCopies)
 	}
-	copied, err := scan.LastCopy(ctx, source, target, scan.Search{From: offset, Filter: filter, Bytes: copySearchBytes})
-	if copied >= 0 {
+	if copied >= offset {
 		return 0, &problem.Problem{
 			Kind:   problem.NeedsReset,
 			Cause:  fmt.Sprintf("topic %s on %s already holds copies of topic %s, which neither the journal nor MirrorMaker 2's offsets account for", target.Topic, p.Flow.Target, source.Topic),
 			Remedy: p.ResetRemedy,
 		}
 	}
-	return offset, err
+	return offset, nil
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,9 +15,13 @@ import (
 
 // Search says where on a source to look for a record.
 type Search struct {
-	From   int64
-	Filter journal.Filter
-	Bytes  int // it gives up after so many
+	From      int64
+	Committed bool // aborted records do not count
+	Bytes     int  // it gives up after so many
+
+	// IsEcho, if set, rules out a producer whose records are on both sides without being this flow's
+	// copies. It is asked after the batch is read: another flow may begin to write during the search.
+	IsEcho func(ctx context.Context, topic string, producer int64) (bool, error)
 }
 
 // LastCopy returns the offset of the source record that a target partition ends with, going by content
@@ -42,21 +47,34 @@ func LastCopy(ctx context.Context, source, target *Partition, search Search) (in
 	}
 
 	var packer batch.Packer
+	var unjudged error
 	found := int64(-1)
-	_, err = source.Spans(ctx, from, log.End, search.Filter, func(span lane.Span) bool {
-		if span.Keep && span.Batch.MaxTimestamp() >= last.Timestamp {
-			// A batch that cannot be opened was never copied, so it is not the one.
-			_ = packer.Records(span.Batch, func(r batch.Record) bool {
-				if r.Offset >= span.From && r.Timestamp == last.Timestamp && batch.ChangedFields(&r, last) == nil {
-					found = r.Offset
-				}
-				return found < 0
-			})
+	_, err = source.Spans(ctx, from, log.End, journal.Filter{Committed: search.Committed}, func(span lane.Span) bool {
+		if found = offsetOfEqual(&packer, span, last); found >= 0 && search.IsEcho != nil {
+			var echo bool
+			if echo, unjudged = search.IsEcho(ctx, source.Topic, span.Batch.ProducerID()); echo || unjudged != nil {
+				found = -1
+			}
 		}
 		search.Bytes -= len(span.Batch)
-		return found < 0 && search.Bytes > 0
+		return found < 0 && unjudged == nil && search.Bytes > 0
 	})
-	return found, err
+	return found, cmp.Or(unjudged, err)
+}
+
+// offsetOfEqual returns the offset of the first record in a span that equals one, or -1.
+func offsetOfEqual(packer *batch.Packer, span lane.Span, wanted *batch.Record) int64 {
+	found := int64(-1)
+	if span.Keep && span.Batch.MaxTimestamp() >= wanted.Timestamp {
+		// A batch that cannot be opened was never copied, so it is not the one.
+		_ = packer.Records(span.Batch, func(r batch.Record) bool {
+			if r.Offset >= span.From && r.Timestamp == wanted.Timestamp && batch.ChangedFields(&r, wanted) == nil {
+				found = r.Offset
+			}
+			return found < 0
+		})
+	}
+	return found
 }
 
 // tailOffsets is how far before a log's end its last record is looked for, since markers may follow it.

@@ -186,12 +186,12 @@ func TestARepeatedFailoverDoesNotRewindAGroupThatIsReading(t *testing.T) {
 	m.worker.Stop(t)
 
 	// A consumer that assigns its own partitions is no member, so no broker would refuse the commit.
-	asked, resume := holdOffsetFetch(m.Target)
+	offsetFetch := harness.Hold[*kmsg.OffsetFetchRequest](t, m.Target)
 	failover := harness.Command{Args: command("failover", m.file, m.Flow, "--yes")}.Start(t)
-	<-asked
+	offsetFetch.Wait(t)
 	write(t, m.Target, remote, 20)
 	commit(t, m.Target, m.group, remote, 105)
-	resume()
+	offsetFetch.Release()
 	failover.Wait(t).OK(t)
 	expect(t, "the offset", m.offset(t), 105)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/internal/mm2"
 	"github.com/kferry/kferry/test/harness"
@@ -198,18 +197,6 @@ func join(t *testing.T, c *harness.Cluster, group, topic string, options ...kgo.
 		}))...)
 	harness.Until(t, group+" to have a member", func() bool { return len(assigned) > 0 })
 	return client.Close
-}
-
-// holdOffsetFetch keeps the next request for a group's offsets waiting until resume is called.
-func holdOffsetFetch(fake *harness.Cluster) (asked <-chan struct{}, resume func()) {
-	arrived, resumed := make(chan struct{}), make(chan struct{})
-	fake.Fake.ControlKey(int16(kmsg.OffsetFetch), func(kmsg.Request) (kmsg.Response, error, bool) {
-		fake.Fake.DropControl()
-		close(arrived)
-		fake.Fake.SleepControl(func() { <-resumed })
-		return nil, nil, false
-	})
-	return arrived, func() { close(resumed) }
 }
 
 // firstUnread is the model: the offset of the first of a partition's records that is not among those read.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/test/harness"
 )
@@ -101,14 +102,14 @@ func TestALaneThatBeginsDuringARoundIsNotPassedOver(t *testing.T) {
 	commit(t, a.Source, group, topic, 15)
 
 	// The command has read the journals when it asks the target for the group's offsets.
-	asked, resume := holdOffsetFetch(a.Target)
+	offsetFetch := harness.Hold[*kmsg.OffsetFetchRequest](t, a.Target)
 	switchover := harness.Command{Args: command("switchover", file, a, "--yes", "--consumers-only")}.Start(t)
-	<-asked
+	offsetFetch.Wait(t)
 	c.Start(t, "emit.checkpoints.enabled=false")
 	a.Target.WaitSize(t, topic, 20)
 	write(t, a.Source, topic, 10)
 	a.Target.WaitSize(t, topic, 30)
-	resume()
+	offsetFetch.Release()
 	switchover.Wait(t).OK(t)
 	expect(t, "the offset", committed(t, a.Target, group, topic, 0).At, 10)
 }

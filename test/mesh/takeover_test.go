@@ -9,7 +9,9 @@ import (
 	"github.com/kferry/kferry/test/harness"
 )
 
-func TestWhatMirrorMakerCopiedIsNotSentBack(t *testing.T) {
+// afterMirrorMaker returns two clusters as a MirrorMaker 2 leaves them that has copied from A to B.
+func afterMirrorMaker(t *testing.T) *mesh {
+	t.Helper()
 	m := fakeMesh(t, 2)
 	m.produce(t, "A")
 	a, b := m.clusters["A"], m.clusters["B"]
@@ -21,7 +23,11 @@ func TestWhatMirrorMakerCopiedIsNotSentBack(t *testing.T) {
 		key := mm2.OffsetKey{Connector: mm2.SourceConnector, Cluster: "A", Topic: topic, Partition: int32(partition)}
 		b.Produce(t, &kgo.Record{Topic: mm2.OffsetsTopic("A"), Key: key.Encode(), Value: mm2.EncodeOffset(int64(len(records) - 1))})
 	}
+	return m
+}
 
+func TestWhatMirrorMakerCopiedIsNotSentBack(t *testing.T) {
+	m := afterMirrorMaker(t)
 	file := m.file(t, "AB BA")
 	harness.StartWorker(t, file, "--clusters", "A").WaitLog(t, "blocked", "A->B has not taken over")
 	harness.StartWorker(t, file, "--clusters", "B")
@@ -29,4 +35,27 @@ func TestWhatMirrorMakerCopiedIsNotSentBack(t *testing.T) {
 	m.waitFor(t, "B", "A")
 	m.settle(t, "AB")
 	expect(t, harness.Kferry(t, "verify", "--config", file), 0, "source offsets 0 to 4: MirrorMaker 2 copied them")
+}
+
+func TestATakeoverInAnotherFileCountsThoughItComesWhileTheLaneStarts(t *testing.T) {
+	m := afterMirrorMaker(t)
+	m.echoMidSearch(t, "BA", func() { harness.StartWorker(t, m.file(t, "BA")) })
+	m.settle(t, "AB")
+}
+
+func TestATakeoverInAnotherFileCountsForATopicThatIsAddedJustAfter(t *testing.T) {
+	m := afterMirrorMaker(t)
+	m.clusters["B"].CreateTopic(t, "other", 1)
+	m.clusters["B"].Produce(t, harness.Numbered("other", 0, 1)...)
+	back := m.file(t, "BA", "topics=other")
+	harness.StartWorker(t, back)
+	m.clusters["A"].WaitSize(t, "other", 1)
+
+	m.produce(t, "A")
+	forward := harness.StartWorker(t, m.file(t, "AB"))
+	m.waitFor(t, "B", "A")
+	forward.Stop(t)
+	m.produce(t, "AB") // so nothing on B tells of the takeover but its journal
+	harness.Kferry(t, "topics", "--config", back, "--add", topic).OK(t)
+	m.waitFor(t, "A", "AB")
 }
