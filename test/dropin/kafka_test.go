@@ -35,14 +35,17 @@ func kafkaFlow(t *testing.T) *harness.Flow {
 	return harness.NewFlow(clusters[0], clusters[1])
 }
 
+// withHeartbeats restores the default, which the harness turns off on a shared source.
+func withHeartbeats(f *harness.Flow) string { return f.Name() + ".heartbeats.replication.enabled=true" }
+
 func TestMM2AndKferryTakeTurns(t *testing.T) {
 	f := kafkaFlow(t)
-	checkTurns(t, f, f.Topic(t, "orders", 3), false, f.File(t))
+	checkTurns(t, f, f.Topic(t, "orders", 3), false, f.File(t, withHeartbeats(f)))
 }
 
 func TestExactlyOnceMM2AndKferryTakeTurns(t *testing.T) {
 	f := kafkaFlow(t)
-	checkTurns(t, f, f.Topic(t, "orders", 3), true, f.File(t,
+	checkTurns(t, f, f.Topic(t, "orders", 3), true, f.File(t, withHeartbeats(f),
 		f.TargetAlias+".exactly.once.source.support=enabled", f.SourceAlias+".consumer.isolation.level=read_committed",
 		"dedicated.mode.enable.internal.rest=true", "listeners=http://"+harness.Addr(harness.FreePort(t)),
 		f.TargetAlias+"->"+f.SourceAlias+".emit.heartbeats.enabled=false"))

@@ -46,6 +46,7 @@ type Cluster struct {
 	options   Options
 	id        string
 	zookeeper string
+	shared    bool // other tests use it too
 }
 
 // Start starts a cluster that ends with the test.
@@ -88,6 +89,9 @@ func Shared(options ...Options) func(T) []*Cluster {
 		defer mu.Unlock()
 		if clusters == nil {
 			clusters = StartAll(ownedBy{t, &processScope}, options...)
+			for _, c := range clusters {
+				c.shared = true
+			}
 		}
 		return clusters
 	}

@@ -54,6 +54,10 @@ func (f *Flow) Settings() []string {
 		f.Name() + ".topics=" + f.Prefix + ".*",
 		f.Name() + ".groups=" + f.Prefix + ".*",
 	}
+	if f.Source.shared {
+		// Heartbeats bypass the filters, so the flow's lanes would depend on which tests ran before.
+		lines = append(lines, f.Name()+".heartbeats.replication.enabled=false")
+	}
 	if f.SameName {
 		lines = append(lines, f.Name()+".replication.policy.class=org.apache.kafka.connect.mirror.IdentityReplicationPolicy")
 	}
