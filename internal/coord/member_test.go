@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -74,8 +75,13 @@ func TestTheLeaseIsRenewedWhileAJoinWaits(t *testing.T) {
 	want := topics(1, 6)
 	a, b := g.start(want), g.start(want)
 	g.settle(map[*worker]int{a: 3, b: 3})
-	release := make(chan struct{})
-	g.locked(func() { b.drain = func() { <-release } })
+	// If a rejoined before b had its grant, b would drain a round later, with nobody waiting for it.
+	draining, beginDrain := context.WithCancel(t.Context())
+	drained, endDrain := context.WithCancel(t.Context())
+	g.locked(func() {
+		a.drain = func() { <-draining.Done() }
+		b.drain = func() { beginDrain(); <-drained.Done() }
+	})
 	c := g.start(want)
 	harness.Until(t, "a round that waits for the draining member", func() bool {
 		seat, summoned := b.lease.current()
@@ -85,7 +91,7 @@ func TestTheLeaseIsRenewedWhileAJoinWaits(t *testing.T) {
 		until := a.lease.until.Load()
 		harness.Until(t, "a renewal", func() bool { return a.lease.until.Load().After(*until) })
 	}
-	close(release)
+	endDrain()
 	g.settle(map[*worker]int{a: 2, b: 2, c: 2})
 }
 
