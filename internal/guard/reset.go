@@ -109,8 +109,12 @@ func (p *planner) addLane(ctx context.Context, source, target *scan.Partition) (
 	if end, err := target.End(ctx, scan.Uncommitted); end == 0 || err != nil {
 		return err
 	}
-	filter := journal.Filter{Committed: p.Flow.ReadCommitted}
-	search := scan.Search{Committed: filter.Committed, Bytes: searchBytes, IsEcho: p.tracker.IsEcho}
+	// What came from the target, or reaches it another way, is on both sides without being this flow's copy.
+	if err := p.tracker.Learn(ctx, source.Topic, nil); err != nil {
+		return err
+	}
+	filter := journal.Filter{Committed: p.Flow.ReadCommitted, Echoes: p.tracker.Echoes(source.Topic)}
+	search := scan.Search{Filter: filter, Bytes: searchBytes, IsEcho: p.tracker.IsEcho}
 	if s.lastCopy, err = scan.LastCopy(ctx, source, target, search); err != nil {
 		return err
 	}

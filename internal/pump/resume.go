@@ -88,7 +88,7 @@ func (d *driver) settings(ctx context.Context, source, target *scan.Partition) (
 		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
 		ResetRemedy: p.ResetRemedy, FlowFlags: p.FlowFlags,
 		Start: func(ctx context.Context, targetUsed bool) (int64, error) {
-			return p.start(ctx, source, target, targetUsed)
+			return p.start(ctx, source, target, settings.Filter, targetUsed)
 		},
 	}
 	if codec, ok := batch.ParseCodec(p.Flow.Compression); ok {

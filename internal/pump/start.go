@@ -15,15 +15,14 @@ const copySearchBytes = 8 << 20
 
 // start says where a lane begins that neither the journal nor MirrorMaker 2's offsets know. It refuses
 // if the target shows that somebody has copied from there on even so.
-func (p *Pump) start(ctx context.Context, source, target *scan.Partition, targetUsed bool) (int64, error) {
-	filter := journal.Filter{Committed: p.Flow.ReadCommitted}
+func (p *Pump) start(ctx context.Context, source, target *scan.Partition, filter journal.Filter, targetUsed bool) (int64, error) {
 	offset, err := source.OffsetOf(ctx, p.Flow.Start, scan.IsolationOf(filter))
 	if err != nil {
 		return 0, err
 	}
 	copied := int64(-1)
 	if targetUsed {
-		search := scan.Search{From: offset, Committed: filter.Committed, Bytes: copySearchBytes}
+		search := scan.Search{From: offset, Filter: filter, Bytes: copySearchBytes}
 		if p.Provenance != nil {
 			search.IsEcho = p.Provenance.IsEcho
 		}

@@ -15,12 +15,12 @@ import (
 
 // Search says where on a source to look for a record.
 type Search struct {
-	From      int64
-	Committed bool // aborted records do not count
-	Bytes     int  // it gives up after so many
+	From   int64
+	Filter journal.Filter
+	Bytes  int // it gives up after so many
 
-	// IsEcho, if set, rules out a producer whose records are on both sides without being this flow's
-	// copies. It is asked after the batch is read: another flow may begin to write during the search.
+	// IsEcho, if set, judges the producer of a match once its batch is read. Another flow may begin to
+	// write during the search, and the filter does not know its echoes.
 	IsEcho func(ctx context.Context, topic string, producer int64) (bool, error)
 }
 
@@ -49,7 +49,7 @@ func LastCopy(ctx context.Context, source, target *Partition, search Search) (in
 	var packer batch.Packer
 	var unjudged error
 	found := int64(-1)
-	_, err = source.Spans(ctx, from, log.End, journal.Filter{Committed: search.Committed}, func(span lane.Span) bool {
+	_, err = source.Spans(ctx, from, log.End, search.Filter, func(span lane.Span) bool {
 		if found = offsetOfEqual(&packer, span, last); found >= 0 && search.IsEcho != nil {
 			var echo bool
 			if echo, unjudged = search.IsEcho(ctx, source.Topic, span.Batch.ProducerID()); echo || unjudged != nil {
