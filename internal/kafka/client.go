@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -73,6 +74,7 @@ func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, e
 		id:       cmp.Or(settings.ID, softwareName),
 		settings: settings,
 		log:      log.With("cluster", settings.Cluster),
+		dialer:   dialer{connect: new(net.Dialer).DialContext, silences: newSilences(settings.Bootstrap)},
 		buffers:  sync.Pool{New: func() any { return new([]byte) }},
 	}
 	options := []kgo.Opt{
@@ -80,7 +82,7 @@ func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, e
 		kgo.ClientID(c.id),
 		kgo.Rack(settings.Rack),
 		kgo.SoftwareNameAndVersion(softwareName, softwareVersion),
-		kgo.Dialer(c.dialer.dial),
+		kgo.Dialer(c.dialUnlessSilent),
 		kgo.RequestTimeoutOverhead(answerTimeout),
 		kgo.RetryTimeout(retryTimeout),
 		kgo.MetadataMinAge(metadataMinAge),
@@ -105,6 +107,12 @@ func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, e
 	}
 	c.Admin = kadm.NewClient(c.Client)
 	return c, nil
+}
+
+// Close ends the requests that are out. Raw connections are their users' to close.
+func (c *Client) Close() {
+	c.Client.Close()
+	c.dialer.silences.close()
 }
 
 // ClusterID asks the cluster for its id. Errors are explained.

@@ -40,48 +40,54 @@ func (e *connError) Unwrap() error { return e.err }
 
 // dialer opens the sockets of both the franz-go client and the raw connections.
 type dialer struct {
-	keys *tlsKeys // nil without TLS
+	connect  func(ctx context.Context, network, addr string) (net.Conn, error)
+	keys     *tlsKeys // nil without TLS
+	silences *silences
 }
 
 func (d *dialer) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, network, addr)
+	socket, err := d.connect(ctx, network, addr)
 	if err != nil {
-		return nil, &connError{addr, connecting, err}
+		return nil, d.silences.noteFailure(&connError{addr, connecting, err}, began)
 	}
 	if d.keys == nil {
-		return &brokerSocket{Conn: socket, raw: socket, addr: addr}, nil
+		return &brokerSocket{Conn: socket, raw: socket, addr: addr, silences: d.silences}, nil
 	}
 	host, _, _ := net.SplitHostPort(addr) // it has just been dialled
 	secured := tls.Client(socket, d.keys.config(host))
 	if err := secured.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
-		return nil, &connError{addr, shakingHands, err}
+		return nil, d.silences.noteFailure(&connError{addr, shakingHands, err}, began)
 	}
-	return &brokerSocket{Conn: secured, raw: socket, addr: addr}, nil
+	return &brokerSocket{Conn: secured, raw: socket, addr: addr, silences: d.silences}, nil
 }
 
 // brokerSocket recognises a port that is not Kafka's by the first byte that it sends.
 type brokerSocket struct {
 	net.Conn
-	raw     net.Conn // beneath TLS
-	addr    string
-	greeted bool
+	raw      net.Conn // beneath TLS
+	addr     string
+	silences *silences
+	greeted  bool
 }
 
 func (s *brokerSocket) Read(p []byte) (int, error) {
 	if s.greeted {
 		return s.Conn.Read(p)
 	}
-	_ = s.SetReadDeadline(time.Now().Add(connectTimeout)) // if this fails, so does the read
+	began := time.Now()
+	_ = s.SetReadDeadline(began.Add(connectTimeout)) // if this fails, so does the read
 	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.greeted = true
+		s.silences.note(s.addr, nil)
 		err = checkFirstByte(p[0])
 	}
 	if err != nil {
-		return 0, &connError{s.addr, greeting, err}
+		return 0, s.silences.noteFailure(&connError{s.addr, greeting, err}, began)
 	}
 	return n, nil
 }

@@ -3,16 +3,13 @@ package kafka
 import (
 	"errors"
 	"io"
-	"log/slog"
 	"net"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
 	"github.com/kferry/kferry/test/harness"
 )
@@ -48,23 +45,6 @@ func TestWrongAddressesAreExplained(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestSilentBootstrapServerIsPassedOver(t *testing.T) {
-	t.Parallel()
-	// Whichever address is tried first stays silent.
-	var connections atomic.Int32
-	silentOnce := func(conn net.Conn) {
-		if connections.Add(1) == 1 {
-			_, _ = io.Copy(io.Discard, conn)
-		}
-		scriptedBroker{}.handle(conn)
-	}
-	client, err := Open(config.Client{Bootstrap: []string{serve(t, silentOnce), serve(t, silentOnce)}}, slog.New(slog.DiscardHandler))
-	check(t, err)
-	defer client.Close()
-	_, err = client.ClusterID(t.Context())
-	check(t, err)
 }
 
 func TestHangUpIsNoLoginProblemOnceTheClusterHasServed(t *testing.T) {

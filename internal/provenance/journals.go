@@ -45,7 +45,9 @@ type Writer struct {
 // describe, so the journals of the expected source aliases are asked for by name. That of the ignored
 // alias is left alone.
 func (j *Journals) Read(ctx context.Context, expected []string, ignored string) ([]Writer, error) {
-	resp, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, j.cluster.Client)
+	resp, err := scan.AskAny(ctx, j.cluster, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
+		return kmsg.NewPtrMetadataRequest().RequestWith(ctx, j.cluster.Client)
+	})
 	if err != nil {
 		return nil, j.cluster.Client.Explain(err, kafka.Need{})
 	}
