@@ -36,6 +36,17 @@ type trouble struct {
 	logged  bool
 }
 
+// backOff returns the next pause. Pauses double, and end on multiples of their length, so that lanes with
+// one fault share their next requests.
+func (t *trouble) backOff(now time.Time, kind problem.Kind) time.Duration {
+	longest := longestPause
+	if kind == problem.RecordTooLarge || kind == problem.RecordRefused || kind == problem.CorruptBatch {
+		longest *= 4 // each try fetches the batch again
+	}
+	t.pause = min(max(2*t.pause, firstPause), longest)
+	return now.Truncate(t.pause).Add(t.pause).Sub(now)
+}
+
 func errNoLease(flow *config.Flow) error {
 	return &problem.Problem{
 		Kind:   problem.Unreachable,
@@ -77,13 +88,7 @@ func (d *driver) fail(err error) time.Duration {
 	if now.Sub(d.trouble.since) >= graceFor(cause) {
 		d.enter(Blocked, cause)
 	}
-	// Pauses end on multiples of their length, so that lanes with one fault share their next requests.
-	longest := longestPause
-	if cause.Kind == problem.RecordTooLarge || cause.Kind == problem.RecordRefused || cause.Kind == problem.CorruptBatch {
-		longest *= 4 // each try fetches the batch again
-	}
-	d.trouble.pause = min(max(2*d.trouble.pause, firstPause), longest)
-	return now.Truncate(d.trouble.pause).Add(d.trouble.pause).Sub(now)
+	return d.trouble.backOff(now, cause.Kind)
 }
 
 // works notes that the lane's trouble is over. Its lock is held.

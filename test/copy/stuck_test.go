@@ -18,18 +18,23 @@ import (
 func TestBlockedLaneBacksOff(t *testing.T) {
 	f := fakeFlow(t, harness.Options{})
 	topic := f.Topic(t, "orders", 1)
-	fault := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	// A try may ask on two connections at once, but it makes one long poll at most.
+	tries := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Observe: true, Count: -1, When: func(r kmsg.Request) bool {
+		return r.(*kmsg.FetchRequest).MaxWaitMillis > 100
+	}})
+	denials := f.Source.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	f.Start(t).WaitEvent(t, harness.Event{"topic": topic, "state": "blocked"})
 
 	// Pauses double up to over a second, and then end on multiples of that.
-	const tries = 11
-	began, before := time.Now(), fault.Hits()
-	for fault.Hits() < before+tries && time.Since(began) < 2*time.Second {
-		time.Sleep(10 * time.Millisecond)
-	}
-	if took := time.Since(began); took < 2*time.Second {
-		t.Errorf("the lane tried %d times in %s", tries, took)
-	}
+	const tooMany, window = 11, 2 * time.Second
+	began, before, denied := time.Now(), tries.Hits(), denials.Hits()
+	harness.Until(t, "the lane to go on trying", func() bool {
+		tried, took := tries.Hits()-before, time.Since(began)
+		if tried >= tooMany && took < window {
+			t.Fatalf("the lane tried %d times in %s", tried, took)
+		}
+		return denials.Hits() > denied && took >= window
+	})
 }
 
 func TestLaneRecoversBehindAnOpenTransaction(t *testing.T) {
