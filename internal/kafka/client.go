@@ -82,7 +82,7 @@ func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, e
 		kgo.ClientID(c.id),
 		kgo.Rack(settings.Rack),
 		kgo.SoftwareNameAndVersion(softwareName, softwareVersion),
-		kgo.Dialer(c.dialUnlessSilent),
+		kgo.Dialer(c.dialForClient),
 		kgo.RequestTimeoutOverhead(answerTimeout),
 		kgo.RetryTimeout(retryTimeout),
 		kgo.MetadataMinAge(metadataMinAge),
@@ -140,7 +140,16 @@ func clusterName(alias string) string {
 
 // history remembers that the cluster has served a request. From then on, a broker that hangs up has
 // gone away, and is no sign of wrong security settings.
-type history struct{ served atomic.Bool }
+type history struct{ served, missed atomic.Bool }
+
+// isSeeking says that a bootstrap server could not be reached, and no other has been found yet.
+func (h *history) isSeeking() bool { return h.missed.Load() && !h.served.Load() }
+
+func (h *history) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	if _, ok := errors.AsType[*connError](err); ok {
+		h.missed.Store(true)
+	}
+}
 
 func (h *history) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
 	if err == nil && key == kmsg.Metadata.Int16() {

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"net"
 	"sync"
 	"time"
 )
@@ -67,12 +66,11 @@ func (s *silences) noteFailure(err *connError, began time.Time) error {
 }
 
 // refuse returns the last timeout of an address that is to be passed over, and has probe try it again.
-// Where all are silent there is nothing better to do than wait.
 func (s *silences) refuse(addr string, probe func(context.Context) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := s.addrs[addr]
-	if a == nil || !a.isSilent() || s.allSilent() {
+	if a == nil || !a.isSilent() {
 		return nil
 	}
 	if !a.probed && s.ctx.Err() == nil {
@@ -90,26 +88,12 @@ func (s *silences) refuse(addr string, probe func(context.Context) error) error 
 }
 
 func (s *silences) allSilent() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, a := range s.addrs {
 		if !a.isSilent() {
 			return false
 		}
 	}
 	return true
-}
-
-// dialUnlessSilent is the franz-go client's dialer. Raw connections need no such care: each has one
-// user, who has no other broker to turn to.
-func (c *Client) dialUnlessSilent(ctx context.Context, network, addr string) (net.Conn, error) {
-	err := c.dialer.silences.refuse(addr, func(ctx context.Context) error {
-		conn, err := c.Dial(ctx, addr)
-		if err == nil {
-			conn.Close()
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return c.dialer.dial(ctx, network, addr)
 }
