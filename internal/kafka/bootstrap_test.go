@@ -2,8 +2,6 @@ package kafka
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
 	"net"
 	"sync/atomic"
 	"syscall"
@@ -11,9 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
-
-	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/problem"
 )
 
@@ -27,24 +22,8 @@ func amongDeadServers(t *testing.T, test func(t *testing.T, c *Client, oneLives 
 	for name, death := range map[string]hush{"drops packets": dropsPackets, "never greets": neverGreets, "refuses": refuses} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var network kfake.VirtualNetwork
-				fake, err := kfake.NewCluster(kfake.ListenFn(network.Listen), kfake.Ports(1))
-				check(t, err)
-				defer fake.Close()
-				var servers []string
-				for port := range 9 {
-					servers = append(servers, fmt.Sprintf("localhost:%d", 1+port))
-				}
-				c, err := Open(config.Client{Cluster: "A", Bootstrap: servers}, slog.New(slog.DiscardHandler))
-				check(t, err)
-				defer c.Close()
 				var oneLives atomic.Bool
-				c.dialer.connect = func(ctx context.Context, kind, addr string) (net.Conn, error) {
-					if oneLives.Load() && addr == fake.ListenAddrs()[0] {
-						return network.DialContext(ctx, kind, addr)
-					}
-					return death(ctx)
-				}
+				c := clientInMemory(t, 1, 9, death, func(addr string) bool { return !oneLives.Load() || addr != firstServer })
 				test(t, c, &oneLives)
 			})
 		})

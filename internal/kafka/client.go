@@ -138,9 +138,13 @@ func clusterName(alias string) string {
 	return "cluster " + alias
 }
 
-// history remembers that the cluster has served a request. From then on, a broker that hangs up has
-// gone away, and is no sign of wrong security settings.
-type history struct{ served, missed atomic.Bool }
+// history remembers what has become of the franz-go client's connections.
+type history struct {
+	// The cluster has served a request. From then on, a broker that hangs up has gone away, and is no
+	// sign of wrong security settings.
+	served atomic.Bool
+	missed atomic.Bool // an attempt to connect has failed
+}
 
 // isSeeking says that a bootstrap server could not be reached, and no other has been found yet.
 func (h *history) isSeeking() bool { return h.missed.Load() && !h.served.Load() }

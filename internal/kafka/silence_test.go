@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -32,6 +33,33 @@ func neverGreets(context.Context) (net.Conn, error) {
 	return ours, nil
 }
 
+const firstServer = "localhost:1"
+
+// clientInMemory returns a client whose bootstrap servers are on ports 1 and up. The first of them
+// are brokers in memory. An attempt to connect to one that is down meets the fault.
+func clientInMemory(t *testing.T, brokers, servers int, fault hush, isDown func(addr string) bool) *Client {
+	t.Helper()
+	var ports []int
+	var addrs []string
+	for i := range servers {
+		ports, addrs = append(ports, 1+i), append(addrs, fmt.Sprintf("localhost:%d", 1+i))
+	}
+	var network kfake.VirtualNetwork
+	fake, err := kfake.NewCluster(kfake.ListenFn(network.Listen), kfake.Ports(ports[:brokers]...))
+	check(t, err)
+	t.Cleanup(fake.Close)
+	c, err := Open(config.Client{Cluster: "A", Bootstrap: addrs}, slog.New(slog.DiscardHandler))
+	check(t, err)
+	t.Cleanup(c.Close)
+	c.dialer.connect = func(ctx context.Context, kind, addr string) (net.Conn, error) {
+		if isDown(addr) {
+			return fault(ctx)
+		}
+		return network.DialContext(ctx, kind, addr)
+	}
+	return c
+}
+
 // hushedCluster is a client of a cluster in memory whose first broker is silent until told otherwise.
 type hushedCluster struct {
 	*Client
@@ -49,21 +77,9 @@ func eachHush(t *testing.T, brokers int, test func(*testing.T, *hushedCluster)) 
 	for name, hush := range map[string]hush{"drops packets": dropsPackets, "never greets": neverGreets} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var network kfake.VirtualNetwork
-				fake, err := kfake.NewCluster(kfake.ListenFn(network.Listen), kfake.Ports([]int{1, 2, 3}[:brokers]...))
-				check(t, err)
-				defer fake.Close()
 				c := &hushedCluster{}
-				c.Client, err = Open(config.Client{Cluster: "A", Bootstrap: fake.ListenAddrs()}, slog.New(slog.DiscardHandler))
-				check(t, err)
-				defer c.Close()
 				c.silent.Store(true)
-				c.dialer.connect = func(ctx context.Context, kind, addr string) (net.Conn, error) {
-					if c.silent.Load() && addr == fake.ListenAddrs()[0] {
-						return hush(ctx)
-					}
-					return network.DialContext(ctx, kind, addr)
-				}
+				c.Client = clientInMemory(t, brokers, brokers, hush, func(addr string) bool { return c.silent.Load() && addr == firstServer })
 				test(t, c)
 			})
 		})
