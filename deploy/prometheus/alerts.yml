@@ -98,6 +98,15 @@ groups:
         annotations:
           summary: "A failover of {{ $labels.flow }} would use positions that are {{ $value | humanizeDuration }} old"
 
+      # Running applications do not count against this. A long backlog, a missing right or a dropped record does.
+      - alert: KferryNotReadyToMove
+        expr: min by (flow) (kferry_move_ready) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The applications of {{ $labels.flow }} could not move now"
+          description: kferry ready says what to do first.
+
       - alert: KferrySettingsDiffer
         expr: count by (flow) (count by (flow, config_hash) (kferry_worker_info)) > 1
         for: 30m

@@ -70,6 +70,8 @@ tests:
       - {series: 'kferry_last_event_timestamp_seconds{flow="A->B",topic="orders",reason="duplicated"}', values: '0x40'}
       - {series: 'kferry_last_event_timestamp_seconds{flow="A->C",topic="orders",reason="duplicated"}', values: '-7200x40'}
       - {series: 'kferry_last_event_timestamp_seconds{flow="A->C",topic="orders",reason="keys-repaired"}', values: '0x40'}
+      - {series: 'kferry_move_ready{flow="A->B"}', values: '0x40'}
+      - {series: 'kferry_move_ready{flow="A->C"}', values: '0x20 1 0x20'}
       - {series: 'kferry_workers{flow="A->C"}', values: '1x40'}
       - {series: 'kferry_flow_healthy{flow="A->C"}', values: '1x40'}
       - {series: 'kferry_lag_seconds{flow="A->C",topic="orders"}', values: '4x40'}
@@ -87,4 +89,5 @@ tests:
           - {labels: '{alertname="KferryRetentionNear",flow="A->B"}', value: 1}
           - {labels: '{alertname="KferryTargetAtMinISR",flow="A->B"}', value: 1}
           - {labels: '{alertname="KferryCheckpointsStale",flow="A->B"}', value: 1}
+          - {labels: '{alertname="KferryNotReadyToMove",flow="A->B"}', value: 1}
           - {labels: '{alertname="KferrySettingsDiffer",flow="A->B"}', value: 1}

@@ -36,7 +36,7 @@ func NewHandler(flows []Flow, users *Users, hosts *hosts) http.Handler {
 	routes.Handle("/", hosts.guard(users.guard(private)))
 	routes.HandleFunc("/healthz", alive)
 	routes.HandleFunc("/v2/health-check", alive)
-	routes.Handle("/readyz", &readiness{flows: flows})
+	routes.Handle("/readyz", &readyProbe{flows: flows})
 	return readOnly(routes)
 }
 

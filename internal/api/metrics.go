@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/kferry/kferry/internal/inspect/status"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
 const maxScrapes = 4
@@ -45,7 +46,8 @@ type collector struct {
 	healthy, workers, problems, warnings, limit, checkpointAge, info *prometheus.Desc
 	lanes, lagRecords, lagSeconds, retention, lost, lastEvent        *prometheus.Desc
 	records, bytes, latency                                          *prometheus.Desc
-	groupReady, groupLag                                             *prometheus.Desc
+	groupReady, groupLag, groupRecords                               *prometheus.Desc
+	moveReady, moveFindings, topicReady                              *prometheus.Desc
 }
 
 func newCollector(flows []Flow, perPartition bool) *collector {
@@ -78,8 +80,12 @@ func newCollector(flows []Flow, perPartition bool) *collector {
 		bytes:   describe("bytes_total", "Bytes that this worker has written to the target, as compressed.", place...),
 		latency: describe("replication_latency_seconds", "Time from a batch's timestamp until the target has it, on this worker.", place...),
 
-		groupReady: describe("group_ready", "1 if a failover now would resume the consumer group at its last commit.", "group"),
-		groupLag:   describe("group_lag_records", "Records that the consumer group would have to read on the target.", "group"),
+		groupReady:   describe("group_ready", "1 if the group could move with no blocker, gap or cost, once its application had stopped.", "group"),
+		groupRecords: describe("group_move_records", "Records that a move now would have the group reread, or leave skipped or stranded.", "group", "fate"),
+		topicReady:   describe("topic_ready", "1 if the topic's producers could move, once they had stopped.", "topic"),
+		moveReady:    describe("move_ready", "1 if the flow's applications could move with no blocker or gap, once they had stopped."),
+		moveFindings: describe("move_findings", "Findings of the verdict on a move, of the first hundred.", "level", "kind"),
+		groupLag:     describe("group_lag_records", "Records that the consumer group would have to read on the target.", "group"),
 	}
 }
 
@@ -95,6 +101,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		view := flow.View(lanes)
 		e := emitter{out: out}.with(view.Name(), view.Source, view.Target)
 		c.collectFlow(e, view)
+		c.collectVerdict(e, view)
 		c.collectTopics(e, view)
 		c.collectEvents(e, view.Events)
 		c.collectCounters(e, flow.Copied())
@@ -122,9 +129,26 @@ func (c *collector) collectFlow(e emitter, view status.Flow) {
 	for _, worker := range view.Workers {
 		e.with(worker.ID, worker.Host, worker.Version, worker.ConfigHash).gauge(c.info, 1)
 	}
+}
+
+func (c *collector) collectVerdict(e emitter, view status.Flow) {
+	e.gauge(c.moveReady, oneIf(view.Move.Readiness != readiness.NotReady))
+	kinds := map[readiness.Kind]float64{}
+	for _, finding := range view.Move.Findings {
+		kinds[finding.Kind]++
+	}
+	for kind, count := range kinds {
+		e.with(string(kind.Level()), string(kind)).gauge(c.moveFindings, count)
+	}
+	for _, topic := range view.Topics {
+		e.with(topic.Topic).gauge(c.topicReady, oneIf(topic.Move.Readiness == readiness.Ready))
+	}
 	for _, group := range view.Groups {
-		e.with(group.Group).gauge(c.groupReady, oneIf(group.Ready()))
+		e.with(group.Group).gauge(c.groupReady, oneIf(group.Readiness == readiness.Ready))
 		e.with(group.Group).gauge(c.groupLag, float64(group.LagRecords))
+		for fate, records := range map[string]int64{"reread": group.Reread, "skipped": group.Skipped, "stranded": group.Stranded} {
+			e.with(group.Group, fate).gauge(c.groupRecords, float64(records))
+		}
 	}
 }
 

@@ -14,15 +14,15 @@ import (
 
 func alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
-// readiness says whether a worker has started well, so that a rollout of one that cannot log in stops.
+// readyProbe says whether a worker has started well, so that a rollout of one that cannot log in stops.
 // It does not follow the clusters' health. All workers share that, and would leave their service
 // together just when people need the dashboard.
-type readiness struct {
+type readyProbe struct {
 	flows   []Flow
 	started atomic.Bool
 }
 
-func (r *readiness) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+func (r *readyProbe) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	if !r.started.Load() && !slices.ContainsFunc(r.flows, hasStarted) {
 		http.Error(w, fmt.Sprintf("not ready: this worker has not joined %d of its %[1]d flows; /v2/replications says why", len(r.flows)),
 			http.StatusServiceUnavailable)

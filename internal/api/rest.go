@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/kferry/kferry/internal/inspect/status"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
 // rest holds the routes under /v2. Their OpenAPI description is made from the types here.
@@ -22,6 +24,8 @@ func newREST(flows []Flow) http.Handler {
 	config.OpenAPIPath = "/v2/openapi"
 	config.DocsPath, config.SchemasPath = "", "" // the page would load a script from elsewhere
 	config.CreateHooks = nil                     // they add a $schema field to every body
+
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 
 	mux := http.NewServeMux()
 	api, r := humago.New(mux, config), rest{flows}
@@ -38,6 +42,15 @@ func newREST(flows []Flow) http.Handler {
 		Responses: map[string]*huma.Response{"200": {Description: "It does"}},
 	})
 	return mux
+}
+
+// schemaName keeps the verdict's types apart from those of the status, since both have a Finding.
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	if t.PkgPath() == reflect.TypeFor[readiness.Finding]().PkgPath() {
+		return "Readiness" + name
+	}
+	return name
 }
 
 type answer[Body any] struct{ Body Body }

@@ -12,6 +12,7 @@ import (
 	"github.com/kferry/kferry/internal/api"
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/inspect/status"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
 // hostile is markup, a broken label and a terminal escape in one.
@@ -45,10 +46,14 @@ func (s stub) Copied() []status.Copied {
 	return []status.Copied{{Topic: s.Flow.Topics[0].Topic, Partitions: map[int32]status.Totals{0: {Records: 5, Batches: 1, LatencyMillis: 250}, 1: {Records: 7}}}}
 }
 
+func ready() readiness.Standing {
+	return readiness.Standing{CanMove: true, Readiness: readiness.Ready, StrandedKnown: true, Findings: []readiness.Finding{}}
+}
+
 func calmTopic(name, target string) status.Topic {
 	idle := status.Progress{State: status.Idle, LagKnown: true, CatchUpSeconds: new(0.0)}
 	return status.Topic{
-		Topic: name, TargetTopic: target, Progress: idle, Partitions: 2, LaneStates: map[status.State]int{status.Idle: 2},
+		Topic: name, TargetTopic: target, Progress: idle, Partitions: 2, Move: ready(), LaneStates: map[status.State]int{status.Idle: 2},
 		Lanes: []status.Lane{{Partition: 0, Progress: idle}, {Partition: 1, Progress: idle}},
 	}
 }
@@ -58,7 +63,7 @@ func calm(source, target, topic string) stub {
 	copied := calmTopic(topic, "all")
 	return stub{status.Flow{
 		Overview: status.Overview{
-			Source: source, Target: target, Healthy: true, Progress: copied.Progress, TopicCount: 1, LaneStates: copied.LaneStates,
+			Source: source, Target: target, Healthy: true, Progress: copied.Progress, TopicCount: 1, Move: ready(), LaneStates: copied.LaneStates,
 			Problems: []status.Finding{}, Warnings: []status.Finding{}, Workers: []status.Worker{{ID: "w", Joined: true, Leader: true, Started: time.Now()}},
 		},
 		Topics: []status.Topic{copied}, Groups: []status.Group{}, Gaps: []status.Gap{}, Events: []status.Event{},
@@ -68,7 +73,7 @@ func calm(source, target, topic string) stub {
 // troubled returns a flow with something in every field, and hostile text wherever Kafka allows it.
 func troubled() stub {
 	s := calm("A", "C", "orders")
-	cause := &problem.Problem{Kind: problem.RecordRefused, Cause: "the broker says " + hostile, Remedy: "skip it"}
+	cause := &problem.Problem{Kind: problem.RecordRefused, Cause: "the broker says " + hostile, Remedy: "skip it with 'kferry skip --offset 7'"}
 	s.Healthy, s.ByteLimit, s.LostRecords, s.CheckpointAgeSeconds = false, 1000, 50, new(3.0)
 	s.Progress = status.Progress{State: status.Blocked, LagKnown: true, LagRecords: 12, LagSeconds: 30, RetentionSeconds: new(600.0)}
 	s.LaneStates = map[status.State]int{status.Blocked: 1, status.Idle: 1}
@@ -77,7 +82,11 @@ func troubled() stub {
 	topic.Lanes[1].Progress, topic.Lanes[1].Problem = s.Progress, cause
 	s.Problems = []status.Finding{{Kind: cause.Kind, Cause: cause.Cause, Remedy: cause.Remedy, Lanes: 1, Topics: []string{"orders"}}}
 	s.Warnings = []status.Finding{{Kind: problem.AtMinISR, Cause: "no replica to spare", Remedy: "bring one back"}}
-	s.Groups = []status.Group{{Group: hostile + "\xff", Readiness: "replays", State: "checkpointed", LagRecords: 9}}
+	s.Move = readiness.Standing{Readiness: readiness.Replays, Reread: 4, Stranded: 12, StrandedKnown: true, Findings: []readiness.Finding{
+		{Level: readiness.Cost, Kind: readiness.Reread, Subject: hostile, Records: 4, Cause: "group " + hostile + " would read 4 records again", Remedy: "allow for it"},
+	}}
+	topic.Move = s.Move
+	s.Groups = []status.Group{{GroupSync: status.GroupSync{Group: hostile + "\xff", State: "checkpointed", LagRecords: 9}, Standing: s.Move}}
 	s.Gaps = []status.Gap{{Topic: "orders", Partition: 1, First: 100, Last: 149}}
 	s.Events = []status.Event{{Time: time.Now(), Reason: "deleted", Topic: "orders", Partition: 1, Message: "the source deleted offsets 100 to 149"}}
 	return s

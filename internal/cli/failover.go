@@ -13,29 +13,34 @@ import (
 	"github.com/kferry/kferry/internal/move"
 )
 
-type failoverCommand struct{ moveFlags }
+type failoverCommand struct {
+	planFlags
+	selected selectionFlags
+}
 
 func newFailoverCommand() *cobra.Command {
 	var f failoverCommand
 	cmd := &cobra.Command{
 		Use:   "failover --config FILE [--source A --target B]",
-		Short: "Move consumer groups to the target when the source is gone",
+		Short: "Move applications to the target when the source is gone",
 		Long: `Commits each group's last checkpoint on the target, and reports how far each partition was copied,
-the least number of records lost, and the age of each group's position. It needs only the target, and no
-worker. It never moves a group back, so it is safe to interrupt and to repeat.
+the least number of records stranded, the age of each position, and what Kafka Streams applications may count
+twice. From then on, nothing that is stranded can overwrite newer records. It needs only the target, and no
+worker. It never refuses, and never moves a group back, so it is safe to interrupt and to repeat.
 
 It exits 0 even if records were lost, and 1 if a group could not be moved.`,
 		Example: "  kferry failover --config mm2.properties --source A --target B --dry-run\n" +
 			"  kferry failover --config mm2.properties --source A --target B --yes",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return refusedIfNoOffsets(cmd, f.run(cmd)) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return refusedIf(cmd, move.ErrNoOffsets, f.run(cmd)) },
 	}
 	f.addTo(cmd)
+	f.selected.addTo(cmd, "move")
 	return cmd
 }
 
 func (f *failoverCommand) run(cmd *cobra.Command) error {
-	selection, err := f.selection()
+	selection, err := f.selected.selection()
 	if err != nil {
 		return err
 	}
@@ -63,7 +68,7 @@ func (f *failoverCommand) run(cmd *cobra.Command) error {
 	if result, err = mover.ApplyFailover(cmd.Context(), selection); err != nil {
 		return err
 	}
-	if err = f.print(cmd, result, text); err == nil && move.Count(result.Groups, move.Refused) > 0 {
+	if err = f.print(cmd, result, text); err == nil && !result.IsFinished() {
 		return errAnswerIsNo
 	}
 	return err
@@ -72,12 +77,9 @@ func (f *failoverCommand) run(cmd *cobra.Command) error {
 func printFailover(out io.Writer, result *move.Failover) {
 	rows := [][]string{{"TOPIC", "PARTITION", "LAST COPIED OFFSET", "LAST COPIED TIME", "LOST AT LEAST", "NOTE"}}
 	for _, p := range result.Partitions {
-		offset, at, note := "-", "-", p.Note
+		offset, note := "-", p.Note
 		if p.LastOffset >= 0 {
 			offset = decimal(p.LastOffset)
-		}
-		if !p.LastTime.IsZero() {
-			at = p.LastTime.UTC().Format(time.RFC3339)
 		}
 		switch {
 		case note != "":
@@ -86,27 +88,31 @@ func printFailover(out io.Writer, result *move.Failover) {
 		case p.UncopiedOffsets > p.LostAtLeast:
 			note = fmt.Sprintf("%d offsets were not copied, of which some may be no records", p.UncopiedOffsets)
 		}
-		rows = append(rows, []string{p.Topic, decimal(int64(p.Partition)), offset, at, decimal(p.LostAtLeast), note})
+		rows = append(rows, []string{p.Topic, decimal(int64(p.Partition)), offset, timeText(p.LastTime), decimal(p.LostAtLeast), note})
 	}
 	printRows(out, rows)
 	source := problem.Printable(result.Source)
-	if result.LostAtLeast > 0 {
+	switch {
+	case result.LostAtLeast > 0:
 		fmt.Fprintf(out, "\nAt least %d records are stranded on %s, as is whatever it took after it was last seen.\n", result.LostAtLeast, source)
-	} else {
-		fmt.Fprintf(out, "\nNo record is known to be lost, but whatever %s took after the last copied offsets is stranded there.\n", source)
+	case result.UncopiedOffsets > 0:
+		fmt.Fprintf(out, "\nUp to %d records were seen to be stranded on %s, as is whatever it took after it was last seen.\n", result.UncopiedOffsets, source)
+	default:
+		fmt.Fprintf(out, "\nHow many records are stranded is not known: all that %s took after the last copied offsets.\n", source)
 	}
-	fmt.Fprintf(out, "If %s returns and the flow runs, they are copied then.\n", source)
+	fmt.Fprintf(out, "If %s returns and the flow runs, those that can overwrite nothing are copied then.\n", source)
 	printFailoverGroups(out, result)
 }
 
 func printFailoverGroups(out io.Writer, result *move.Failover) {
 	fmt.Fprintln(out)
-	printMoves(out, result.Groups, []string{"AGE"}, func(g move.GroupMove, _ move.OffsetMove) []string {
-		return []string{(time.Duration(*g.AgeSeconds) * time.Second).String()}
+	printMoves(out, result.Groups, []string{"AGE"}, func(m move.OffsetMove) []string {
+		return []string{(time.Duration(*m.AgeSeconds) * time.Second).String()}
 	})
 	printList(out, "Warnings:", result.Warnings)
+	printFindings(out, result.Verdict.Findings)
 	if result.Applied {
-		fmt.Fprintf(out, "\n%s\n", movesSummary(result.Groups, result.Target))
+		printOutcome(out, &result.Result)
 	} else {
 		fmt.Fprintln(out, "\nNothing has been changed.")
 	}

@@ -17,8 +17,12 @@ import (
 // flowFlags are --config, --source and --target, which say what a command works on.
 type flowFlags struct{ path, source, target string }
 
-func (f *flowFlags) addTo(cmd *cobra.Command) {
+func (f *flowFlags) addConfigTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.path, "config", "", "the MirrorMaker 2 properties file, or Connect JSON")
+}
+
+func (f *flowFlags) addTo(cmd *cobra.Command) {
+	f.addConfigTo(cmd)
 	cmd.Flags().StringVar(&f.source, "source", "", "the flow's source cluster, where the file has several flows")
 	cmd.Flags().StringVar(&f.target, "target", "", "the flow's target cluster, where the file has several flows")
 }
@@ -84,11 +88,29 @@ func (f *flowFlags) mover(cmd *cobra.Command, roles flow.Role) (_ *move.Mover, c
 	if err != nil {
 		return nil, nil, err
 	}
+	mover, closeBoth := moverOn(opened)
+	return mover, closeBoth, nil
+}
+
+// moverWithAnySource is mover for a command that does what it can where the source's keys are missing.
+func (f *flowFlags) moverWithAnySource(cmd *cobra.Command) (_ *move.Mover, closeBoth func(), err error) {
+	opened, err := f.open(cmd, flow.OnTarget)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := opened.Connect(flow.OnSource); err != nil {
+		warn(cmd, err.Error())
+	}
+	mover, closeBoth := moverOn(opened)
+	return mover, closeBoth, nil
+}
+
+func moverOn(opened *flow.Flow) (_ *move.Mover, closeBoth func()) {
 	mover := move.New(opened)
 	return mover, func() {
 		mover.Close()
 		opened.Close()
-	}, nil
+	}
 }
 
 // orders opens the one flow for orders, and returns a function that closes it.

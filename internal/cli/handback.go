@@ -94,7 +94,10 @@ func (h *handbackCommand) carryOut(cmd *cobra.Command, flowBack handover.Handove
 	}
 	err := flowBack.ApplyHandback(cmd.Context(), result.HandbackPlan)
 	result.Applied = err == nil
-	return err
+	if err != nil || result.Changes == 0 {
+		return err
+	}
+	return flowBack.Flow.Store(cmd.Context(), flowBack.Flow.Action("handback", "stored "+display.Plural(result.Changes, "offset")+" for MirrorMaker 2"))
 }
 
 func printHandbackPlan(out io.Writer, plan handover.HandbackPlan) {

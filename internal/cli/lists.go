@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/flow/orders"
 )
 
@@ -53,7 +51,7 @@ func (l *listFlags) run(cmd *cobra.Command, subject orders.Subject, asJSON bool)
 		return err
 	}
 	for _, warning := range lists.Warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "kferry: warning:", problem.Printable(warning))
+		warn(cmd, warning)
 	}
 	var lines []string
 	if l.list {

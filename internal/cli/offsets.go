@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kferry/kferry/internal/base/problem"
-	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/move"
+	"github.com/kferry/kferry/internal/offsets/offsetfile"
 )
 
 type offsetsCommand struct {
@@ -27,7 +27,7 @@ func newOffsetsCommand() *cobra.Command {
 		Long: `Translates the group's offsets on the source as they are now, and changes nothing. The rows are
 topic,partition,offset, as kafka-consumer-groups --reset-offsets --from-file reads them.
 
-It exits 1 if the group has no offsets to translate.`,
+If the source is gone, it gives the group's checkpoints. It exits 1 if the group has no offsets to translate.`,
 		Example: "  kferry offsets --config mm2.properties --group billing --export --to billing.csv",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
@@ -45,14 +45,14 @@ func (o *offsetsCommand) run(cmd *cobra.Command) error {
 	if o.group == "" || !o.export && !o.json {
 		return fmt.Errorf("offsets needs --group and --export; see '%s --help'", cmd.CommandPath())
 	}
-	mover, closeFlow, err := o.flow.mover(cmd, flow.OnSource|flow.OnTarget)
+	mover, closeFlow, err := o.flow.moverWithAnySource(cmd)
 	if err != nil {
 		return err
 	}
 	defer closeFlow()
 	group, err := mover.Export(cmd.Context(), o.group)
 	if err != nil {
-		return refusedIfNoOffsets(cmd, err)
+		return refusedIf(cmd, move.ErrNoOffsets, err)
 	}
 
 	var out bytes.Buffer
@@ -63,9 +63,11 @@ func (o *offsetsCommand) run(cmd *cobra.Command) error {
 			Notes   []string          `json:"notes,omitempty"`
 		}{group.Name, group.Offsets, group.Notes})
 	} else {
+		var rows offsetfile.File
 		for _, offset := range group.Offsets {
-			fmt.Fprintf(&out, "%s,%d,%d\n", offset.Topic, offset.Partition, offset.New) // a topic's name needs no quotes
+			rows.Positions = append(rows.Positions, offsetfile.Position{Topic: offset.Topic, Partition: offset.Partition, Offset: offset.New})
 		}
+		out.WriteString(rows.String())
 		for _, note := range group.Notes {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Note:", problem.Printable(note))
 		}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -16,40 +15,39 @@ import (
 )
 
 type switchoverCommand struct {
-	moveFlags
-	options move.SwitchoverOptions
+	planFlags
+	selected selectionFlags
+	verdict  verdictFlags
 }
 
 func newSwitchoverCommand() *cobra.Command {
 	var s switchoverCommand
 	cmd := &cobra.Command{
 		Use:   "switchover --config FILE [--source A --target B]",
-		Short: "Move consumer groups from the source to the target, exactly",
-		Long: `Waits until the groups have no members, no transaction is open, producers have stopped and the copy
-has drained. It then commits on the target, for each group, the offset of its first unread record.
-A failback is a switchover the other way. It is safe to interrupt and to repeat.
-
---dry-run also says what each group would re-read or lose if the source died now.
-
-It exits 1, having changed nothing, if it is still waiting at the timeout.`,
+		Short: "Move applications from the source to the target, exactly",
+		Long: `Waits until the groups have stopped, no transaction is open, producers have stopped and the copy has
+drained. It then commits on the target, for each group, the offset of its first unread record, and grants
+the write rights that 'kferry access --apply' has put by. It refuses whatever would skip records or corrupt
+state, unless that is accepted by name. A failback is a switchover the other way.
+It is safe to interrupt and to repeat. --dry-run also says what each group would re-read or lose if the
+source died now. It exits 1, having changed nothing, if it refuses or is still waiting at the timeout.`,
 		Example: "  kferry switchover --config mm2.properties --dry-run\n" +
 			"  kferry switchover --config mm2.properties --group billing --consumers-only --yes",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return refusedIfNoOffsets(cmd, s.run(cmd)) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return refusedIf(cmd, move.ErrNoOffsets, s.run(cmd)) },
 	}
 	s.addTo(cmd)
-	flags := cmd.Flags()
-	flags.BoolVar(&s.options.ConsumersOnly, "consumers-only", false, "do not wait for producers, which go on writing to the source")
-	flags.DurationVar(&s.options.Timeout, "timeout", 5*time.Minute, "how long to wait until it is safe")
-	flags.DurationVar(&s.options.Quiet, "quiet-period", 3*time.Second, "how long the source must have taken no record")
+	s.selected.addTo(cmd, "move")
+	s.verdict.addTo(cmd)
+	cmd.Flags().DurationVar(&s.verdict.options.Timeout, "timeout", 5*time.Minute, "how long to wait until it is safe")
+	cmd.Flags().BoolVar(&s.verdict.options.Fence, "fence", false, "stop writes on the source with ACLs, which a move back deletes")
+	cmd.MarkFlagsMutuallyExclusive("fence", "consumers-only")
 	return cmd
 }
 
-func (s *switchoverCommand) run(cmd *cobra.Command) (err error) {
-	if s.options.Timeout < 0 || s.options.Quiet < 0 {
-		return errors.New("--timeout and --quiet-period cannot be negative")
-	}
-	if s.options.Selection, err = s.selection(); err != nil {
+func (s *switchoverCommand) run(cmd *cobra.Command) error {
+	options, err := s.verdict.parse(cmd, s.selected)
+	if err != nil {
 		return err
 	}
 	mover, closeFlow, err := s.flow.mover(cmd, flow.OnSource|flow.OnTarget)
@@ -57,9 +55,8 @@ func (s *switchoverCommand) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer closeFlow()
-
 	if s.confirm.dryRun || !s.confirm.yes {
-		plan, err := mover.Rehearse(cmd.Context(), s.options)
+		plan, err := mover.Rehearse(cmd.Context(), options)
 		if err != nil {
 			return err
 		}
@@ -72,12 +69,12 @@ func (s *switchoverCommand) run(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
-	result, err := mover.Switch(cmd.Context(), s.options, waitReporter(cmd.ErrOrStderr()))
+	result, err := mover.Switch(cmd.Context(), options, waitReporter(cmd.ErrOrStderr()))
 	if err != nil {
 		return err
 	}
-	err = s.print(cmd, result, func(out io.Writer) { printSwitchover(out, result, s.options.Timeout) })
-	if err == nil && (!result.Applied || move.Count(result.Groups, move.Refused) > 0) {
+	err = s.print(cmd, result, func(out io.Writer) { printSwitchover(out, result) })
+	if err == nil && !result.IsFinished() {
 		return errAnswerIsNo
 	}
 	return err
@@ -118,27 +115,30 @@ func printSwitchoverPlan(out io.Writer, plan *move.Switchover, rehearsal bool) {
 	if rehearsal {
 		headings = []string{"RE-READ*", "LOSE*"}
 	}
-	printMoves(out, plan.Groups, headings, func(_ move.GroupMove, m move.OffsetMove) []string {
+	printMoves(out, plan.Groups, headings, func(m move.OffsetMove) []string {
 		if !m.Risk.Checkpointed {
 			return []string{"no checkpoint", decimal(m.Risk.Lose)}
 		}
 		return []string{decimal(m.Risk.Reread), decimal(m.Risk.Lose)}
 	})
 	printSwitchoverWarnings(out, plan)
-	printList(out, "It would wait, because:", waitTexts(plan.WaitingFor))
+	printList(out, "It would stop writes on "+plan.Source+" with:", plan.Fence)
 	if rehearsal {
 		fmt.Fprintf(out, "\n* records, if %s died now and the groups failed over.\nThis was a rehearsal: nothing was changed.\n", problem.Printable(plan.Source))
+		fmt.Fprint(out, acceptHint(plan.Verdict.Findings))
 	}
 }
 
-func printSwitchover(out io.Writer, result *move.Switchover, timeout time.Duration) {
+func printSwitchover(out io.Writer, result *move.Switchover) {
 	if !result.Applied {
-		printList(out, fmt.Sprintf("Refused, and nothing was changed. After %s:", timeout), waitTexts(result.WaitingFor))
+		printFindings(out, result.Verdict.Findings)
+		fmt.Fprint(out, "\nRefused, and nothing was changed.\n"+acceptHint(result.Verdict.Findings))
 		return
 	}
 	printMoves(out, result.Groups, nil, nil)
 	printSwitchoverWarnings(out, result)
-	fmt.Fprintf(out, "\n%s\n", movesSummary(result.Groups, result.Target))
+	printList(out, "Writes on "+result.Source+" are stopped, but for those of its super users, with:", result.Fence)
+	printOutcome(out, &result.Result)
 }
 
 func printSwitchoverWarnings(out io.Writer, result *move.Switchover) {
@@ -148,4 +148,5 @@ func printSwitchoverWarnings(out io.Writer, result *move.Switchover) {
 	}
 	printList(out, fmt.Sprintf("Stranded on %s until the flow to %s copies them. The groups that move will read them:", result.Target, result.Source), stranded)
 	printList(out, "Warnings:", result.Warnings)
+	printFindings(out, result.Verdict.Findings)
 }

@@ -67,7 +67,7 @@ func (f Flow) TargetName(name string) string {
 
 func (f Flow) routeTopic(name string, filter func() Route) Route {
 	switch {
-	case isOwnTopic(name):
+	case IsOwnTopic(name):
 		return Route{Rule: "kferry's own topics are never copied"}
 	case f.Policy.IsInternal(name):
 		return Route{Rule: "internal topics are never copied"}
@@ -123,7 +123,7 @@ func (f Flow) prefixedByReverse(name string) bool {
 func (f Flow) targetFault(name, target string) string {
 	renamed := target != f.Policy.RemoteTopic(f.SourceAlias, name)
 	switch {
-	case isOwnTopic(target) || renamed && (f.Policy.IsInternal(target) || f.Policy.IsHeartbeat(target)):
+	case IsOwnTopic(target) || renamed && (f.Policy.IsInternal(target) || f.Policy.IsHeartbeat(target)):
 		return "is reserved"
 	case renamed && f.bounces(name, target):
 		return "would be copied back and forth under ever new names"
@@ -131,7 +131,8 @@ func (f Flow) targetFault(name, target string) string {
 	return topicNameFault(target)
 }
 
-func isOwnTopic(name string) bool {
+// IsOwnTopic reports whether a topic is one in which kferry keeps its state.
+func IsOwnTopic(name string) bool {
 	return name == MetaTopic || strings.HasPrefix(name, ownTopicPrefix)
 }
 
@@ -161,6 +162,12 @@ func (f Flow) RouteGroup(name string, live Lists) Route {
 		return Route{Rule: "kferry's own groups are never synced"}
 	}
 	route := f.Groups.route("groups", name, live)
+	if IsConnectGroup(name) && f.hasDefaultGroupExcludes() {
+		// A default is not the user's word, so a live entry that is meant for such groups overrules it.
+		if entry, ok, _ := live.Allow.Match(name); ok && strings.Contains(entry, connectGroupPrefix) {
+			route = Filter{}.route("groups", name, live)
+		}
+	}
 	if route.Copied {
 		route.Target = name
 	}

@@ -1,5 +1,10 @@
 package journal
 
+import (
+	"encoding/json"
+	"strconv"
+)
+
 // ACL allows or denies an operation. What it applies to follows from where it is listed.
 type ACL struct {
 	Principal string `json:"principal"`
@@ -33,3 +38,49 @@ func (a Access) Key() string { return "access/" + a.Target }
 
 func (a Access) addTo(s *State)      { s.latest[a.Key()] = a }
 func (a Access) removeFrom(s *State) { delete(s.latest, a.Key()) }
+
+// Rule is an ACL with the resources that it applies to, of any type.
+type Rule struct {
+	Resource int8   `json:"resource"` // as numbered on the wire
+	Name     string `json:"name"`
+	Prefixed bool   `json:"prefixed,omitempty"`
+	ACL
+}
+
+// key is the rule as JSON, since its names may hold any separator.
+func (r Rule) key() string {
+	text, _ := json.Marshal(r) // no field can fail
+	return string(text)
+}
+
+func (r *keyReader) rule() (rule Rule) {
+	_ = json.Unmarshal([]byte(r.rest), &rule)
+	return rule
+}
+
+// Grant is an ACL that 'kferry access --apply' was told to give on the target. The last one for a rule wins.
+type Grant struct {
+	Rule   `json:"-"`
+	AtMove bool `json:"at_move,omitempty"` // it is given only while its principal has moved
+	Made   bool `json:"made,omitempty"`    // kferry may delete it. That is on record before it is created
+}
+
+// Key implements Record.
+func (g Grant) Key() string { return "grant/" + g.key() }
+
+func (g Grant) addTo(s *State)      { s.latest[g.Key()] = g }
+func (g Grant) removeFrom(s *State) { delete(s.latest, g.Key()) }
+
+// Fence is an ACL that was made to stop writes on a cluster that applications have left. It is on record before
+// it is created, in the journals of the flows both ways, so that a move back needs only one cluster to lift it.
+type Fence struct {
+	Rule     `json:"-"`
+	OnTarget bool  `json:"on_target,omitempty"` // of this journal's flow; otherwise it is on its source
+	At       int64 `json:"at"`                  // in Unix milliseconds
+}
+
+// Key implements Record.
+func (f Fence) Key() string { return "fence/" + strconv.FormatBool(f.OnTarget) + "/" + f.key() }
+
+func (f Fence) addTo(s *State)      { s.latest[f.Key()] = f }
+func (f Fence) removeFrom(s *State) { delete(s.latest, f.Key()) }

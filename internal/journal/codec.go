@@ -76,6 +76,16 @@ func parseKey(key string) Record {
 		record = &Handback{Topic: r.word(), Partition: int32(r.number())}
 	case "groups":
 		record = &GroupsObserved{}
+	case "move":
+		record = parseMoveKey(&r)
+	case "outlook":
+		record = parseOutlookKey(&r)
+	case "action":
+		record = r.action()
+	case "grant":
+		record = &Grant{Rule: r.rule()}
+	case "fence":
+		record = &Fence{OnTarget: r.word() == "true", Rule: r.rule()}
 	case "repair":
 		record = parseRepairKey(&r)
 	case "control":

@@ -106,6 +106,7 @@ type Controls struct {
 	BytesPerSecond int64
 	Skips          map[Lane][]int64  // sorted
 	Cycles         map[string]string // the rule that leaves a source topic out; nil if there is none
+	LastFailover   int64
 }
 
 // IsPaused reports whether a source topic is paused, by its name or with the whole flow.
@@ -113,7 +114,7 @@ func (c Controls) IsPaused(topic string) bool { return c.Paused[""] || c.Paused[
 
 // Controls returns a copy of the orders in force.
 func (s *State) Controls() Controls {
-	controls := Controls{Lists: map[List][]string{}, Paused: map[string]bool{}, Skips: map[Lane][]int64{}}
+	controls := Controls{Lists: map[List][]string{}, Paused: map[string]bool{}, Skips: map[Lane][]int64{}, LastFailover: s.lastFailover}
 	for _, key := range slices.Sorted(maps.Keys(s.orders)) {
 		switch order := s.orders[key].(type) {
 		case ListEntry:

@@ -22,6 +22,8 @@ type Copy struct {
 	Replica bool `json:"replica,omitempty"`
 	// Reviewed says that the leader has tried to bring the copy's configs in line.
 	Reviewed bool `json:"reviewed,omitempty"`
+	// Timestamps are the source's settings for timestamps, which the copy gets at a move.
+	Timestamps map[string]string `json:"timestamps,omitempty"`
 }
 
 // Key implements Record.

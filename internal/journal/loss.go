@@ -22,6 +22,7 @@ const (
 	SourceRecreated Reason = "source-recreated" // a new topic of the same name is copied from its start
 	TargetTruncated Reason = "target-truncated" // the target lost their copies, so they are copied again
 	TargetRecreated Reason = "target-recreated" // the target topic is new, so it is filled from the start
+	Stranded        Reason = "stranded"         // a failover left them behind, and they could have overwritten newer records
 )
 
 // Reasons whose range is of target offsets.
@@ -89,6 +90,8 @@ func (r Reason) Describe() string {
 		return "gap: records were skipped on request"
 	case Refused:
 		return "gap: the target refused a record, and errors.tolerance is all"
+	case Stranded:
+		return "records that a failover stranded are not copied over newer ones; 'kferry stranded' says what became of each"
 	case SourceTruncated:
 		return "the source lost records that had been copied; the copies stay, and what takes their offsets is copied too"
 	case SourceRecreated:

@@ -28,8 +28,11 @@ type State struct {
 	observed   GroupsObserved
 	latest     map[string]Record // by key: the kinds of record that need no index of their own
 
-	restarts map[Lane]Restart
-	identity *Identity
+	restarts     map[Lane]Restart
+	moves        map[string]Move
+	lastFailover int64
+	settlements  map[partitionName][]Settlement
+	identity     *Identity
 
 	foreign    int
 	unreadable map[string]*problem.Problem // by key: a tombstone clears it
@@ -43,16 +46,18 @@ type partitionName struct {
 // NewState returns the state of an empty journal.
 func NewState() *State {
 	return &State{
-		slots:      map[slot][]*Claim{},
-		lanes:      map[partitionName][]Lane{},
-		losses:     map[string]Loss{},
-		copies:     map[string]Copy{},
-		relays:     map[string][]topology.Path{},
-		handbacks:  map[partitionName]Handback{},
-		orders:     map[string]Record{},
-		latest:     map[string]Record{},
-		restarts:   map[Lane]Restart{},
-		unreadable: map[string]*problem.Problem{},
+		slots:       map[slot][]*Claim{},
+		lanes:       map[partitionName][]Lane{},
+		losses:      map[string]Loss{},
+		copies:      map[string]Copy{},
+		relays:      map[string][]topology.Path{},
+		handbacks:   map[partitionName]Handback{},
+		orders:      map[string]Record{},
+		latest:      map[string]Record{},
+		restarts:    map[Lane]Restart{},
+		moves:       map[string]Move{},
+		settlements: map[partitionName][]Settlement{},
+		unreadable:  map[string]*problem.Problem{},
 	}
 }
 
@@ -229,4 +234,12 @@ func (h History) Current() int {
 		}
 	}
 	return 0
+}
+
+// ProducerIDs returns the ids alone.
+func (s *State) ProducerIDs() (ids []int64) {
+	for _, producer := range s.producers {
+		ids = append(ids, producer.ID)
+	}
+	return ids
 }

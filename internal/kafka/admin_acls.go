@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// TopicACL is an ACL on the topics of one name or prefix.
-type TopicACL struct {
+// ACL is an ACL on the resources of one type, and of one name or prefix.
+type ACL struct {
+	Resource        kmsg.ACLResourceType
 	Name            string
 	Prefixed        bool
 	Principal, Host string
@@ -17,18 +19,28 @@ type TopicACL struct {
 	Deny            bool
 }
 
-func (a TopicACL) permission() kmsg.ACLPermissionType {
+func (a ACL) pattern() kmsg.ACLResourcePatternType {
+	if a.Prefixed {
+		return kmsg.ACLResourcePatternTypePrefixed
+	}
+	return kmsg.ACLResourcePatternTypeLiteral
+}
+
+func (a ACL) permission() kmsg.ACLPermissionType {
 	if a.Deny {
 		return kmsg.ACLPermissionTypeDeny
 	}
 	return kmsg.ACLPermissionTypeAllow
 }
 
-// TopicACLs lists the ACLs on topics: those of one literal name, or all if name is nil.
-func (c *Client) TopicACLs(ctx context.Context, name *string) (acls []TopicACL, err error) {
+// HasNoACLs reports whether a listing failed because the cluster does not work with Kafka's ACLs.
+func HasNoACLs(err error) bool { return isAny(err, kerr.SecurityDisabled, kerr.UnsupportedVersion) }
+
+// ACLs lists the ACLs on a type of resource, which may be any: those of one literal name, or all if name is nil.
+func (c *Client) ACLs(ctx context.Context, resource kmsg.ACLResourceType, name *string) (acls []ACL, err error) {
 	resp, err := AskAny(ctx, c, func(ctx context.Context) (*kmsg.DescribeACLsResponse, error) {
 		req := kmsg.NewPtrDescribeACLsRequest()
-		req.ResourceType, req.ResourceName, req.ResourcePatternType = kmsg.ACLResourceTypeTopic, name, kmsg.ACLResourcePatternTypeAny
+		req.ResourceType, req.ResourceName, req.ResourcePatternType = resource, name, kmsg.ACLResourcePatternTypeAny
 		req.Operation, req.PermissionType = kmsg.ACLOperationAny, kmsg.ACLPermissionTypeAny
 		return req.RequestWith(ctx, c.Client)
 	})
@@ -40,8 +52,9 @@ func (c *Client) TopicACLs(ctx context.Context, name *string) (acls []TopicACL, 
 	}
 	for _, r := range resp.Resources {
 		for _, a := range r.ACLs {
-			acls = append(acls, TopicACL{
-				Name: r.ResourceName, Prefixed: r.ResourcePatternType == kmsg.ACLResourcePatternTypePrefixed,
+			acls = append(acls, ACL{
+				Resource: r.ResourceType,
+				Name:     r.ResourceName, Prefixed: r.ResourcePatternType == kmsg.ACLResourcePatternTypePrefixed,
 				Principal: a.Principal, Host: a.Host, Operation: a.Operation, Deny: a.PermissionType != kmsg.ACLPermissionTypeAllow,
 			})
 		}
@@ -49,12 +62,12 @@ func (c *Client) TopicACLs(ctx context.Context, name *string) (acls []TopicACL, 
 	return acls, nil
 }
 
-// CreateACLs creates literal ACLs, and returns the outcome of each. Errors are not explained.
-func (c *Client) CreateACLs(ctx context.Context, acls []TopicACL) (outcomes []error, err error) {
+// CreateACLs creates ACLs, and returns the outcome of each. Errors are not explained.
+func (c *Client) CreateACLs(ctx context.Context, acls []ACL) (outcomes []error, err error) {
 	req := kmsg.NewPtrCreateACLsRequest()
 	for _, a := range acls {
 		req.Creations = append(req.Creations, kmsg.CreateACLsRequestCreation{
-			ResourceType: kmsg.ACLResourceTypeTopic, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral, ResourceName: a.Name,
+			ResourceType: a.Resource, ResourcePatternType: a.pattern(), ResourceName: a.Name,
 			Principal: a.Principal, Host: a.Host, Operation: a.Operation, PermissionType: a.permission(),
 		})
 	}
@@ -69,11 +82,11 @@ func (c *Client) CreateACLs(ctx context.Context, acls []TopicACL) (outcomes []er
 }
 
 // DeleteACLs is the reverse of CreateACLs. Its filters set every field, so each matches one ACL at most.
-func (c *Client) DeleteACLs(ctx context.Context, acls []TopicACL) (outcomes []error, err error) {
+func (c *Client) DeleteACLs(ctx context.Context, acls []ACL) (outcomes []error, err error) {
 	req := kmsg.NewPtrDeleteACLsRequest()
 	for _, a := range acls {
 		req.Filters = append(req.Filters, kmsg.DeleteACLsRequestFilter{
-			ResourceType: kmsg.ACLResourceTypeTopic, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral, ResourceName: &a.Name,
+			ResourceType: a.Resource, ResourcePatternType: a.pattern(), ResourceName: &a.Name,
 			Principal: &a.Principal, Host: &a.Host, Operation: a.Operation, PermissionType: a.permission(),
 		})
 	}
@@ -91,7 +104,7 @@ func (c *Client) DeleteACLs(ctx context.Context, acls []TopicACL) (outcomes []er
 	return outcomes, answersAll(outcomes, acls)
 }
 
-func answersAll(outcomes []error, acls []TopicACL) error {
+func answersAll(outcomes []error, acls []ACL) error {
 	if len(outcomes) != len(acls) {
 		return fmt.Errorf("a broker answered for %d of %d ACLs", len(outcomes), len(acls))
 	}

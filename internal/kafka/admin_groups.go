@@ -26,17 +26,23 @@ func (c *Client) explainOnGroup(err error, operation, group string) error {
 	return c.Explain(err, OnGroup(operation, group))
 }
 
-// ListGroups returns the groups that commit offsets, and whether each has members. If only some brokers
-// answer, their groups come with the error.
-func (c *Client) ListGroups(ctx context.Context) (active map[string]bool, err error) {
+// GroupState is a group as a broker lists it.
+type GroupState struct {
+	Active bool // it has members
+	Share  bool
+	Simple bool // no consumer has joined it: those that commit for it assign their own partitions
+}
+
+// ListGroups returns the groups that keep offsets. If only some brokers answer, their groups come with the error.
+func (c *Client) ListGroups(ctx context.Context) (states map[string]GroupState, err error) {
 	listed, err := c.admin.ListGroups(ctx)
-	active = make(map[string]bool, len(listed))
+	states = make(map[string]GroupState, len(listed))
 	var stateless []string
 	for name, group := range listed {
-		if !slices.Contains([]string{"", "consumer", "streams"}, group.ProtocolType) {
+		if !slices.Contains([]string{"", "consumer", "streams", "share"}, group.ProtocolType) {
 			continue
 		}
-		active[name] = group.State != "Empty" && group.State != "Dead"
+		states[name] = GroupState{Active: group.State != "Empty" && group.State != "Dead", Share: group.ProtocolType == "share", Simple: group.ProtocolType == ""}
 		if group.State == "" {
 			stateless = append(stateless, name) // before Kafka 2.6
 		}
@@ -44,10 +50,10 @@ func (c *Client) ListGroups(ctx context.Context) (active map[string]bool, err er
 	for names := range slices.Chunk(stateless, groupsPerRequest) {
 		described, _ := c.admin.DescribeGroups(ctx, names...) // those left out stay active
 		for name, group := range described {
-			active[name] = group.Err != nil || len(group.Members) > 0
+			states[name] = GroupState{Active: group.Err != nil || len(group.Members) > 0, Simple: states[name].Simple}
 		}
 	}
-	return active, c.explainOnGroup(err, "Describe", "")
+	return states, c.explainOnGroup(err, "Describe", "")
 }
 
 // CountMembers returns how many members a classic group has. One that does not exist has none.
@@ -63,16 +69,50 @@ func (c *Client) CountMembers(ctx context.Context, group string) (int, error) {
 	return len(described[group].Members), c.explainOnGroup(err, "Describe", group)
 }
 
-// AssignedTopics returns the topics that each group's members read, as far as that can be described.
-func (c *Client) AssignedTopics(ctx context.Context, groups []string) map[string][]string {
+// Member is a consumer in a group.
+type Member struct {
+	ClientID string   `json:"client_id"`
+	Host     string   `json:"host"`
+	Topics   []string `json:"topics,omitempty"` // that are assigned to it
+}
+
+// Members returns those of some groups of any type, as far as they can be described.
+func (c *Client) Members(ctx context.Context, groups []string) map[string][]Member {
+	members := map[string][]Member{}
+	if len(groups) == 0 {
+		return members // kadm would describe them all
+	}
 	classic, _ := c.admin.DescribeGroups(ctx, groups...)
 	modern, _ := c.admin.DescribeConsumerGroups(ctx, groups...)
-	assigned := map[string][]string{}
+	shared, _ := c.admin.DescribeShareGroups(ctx, groups...)
 	for _, name := range groups {
-		old, current := classic[name], modern[name]
-		assigned[name] = append(old.AssignedPartitions().Topics(), current.AssignedPartitions().Topics()...)
+		for _, m := range classic[name].Members {
+			alone := kadm.DescribedGroup{Members: []kadm.DescribedGroupMember{m}}
+			members[name] = append(members[name], Member{m.ClientID, m.ClientHost, alone.AssignedPartitions().Topics()})
+		}
+		for _, m := range modern[name].Members {
+			members[name] = append(members[name], Member{m.ClientID, m.ClientHost, m.Assignment.Topics()})
+		}
+		for _, m := range shared[name].Members {
+			members[name] = append(members[name], Member{m.ClientID, m.ClientHost, m.Assignment.Topics()})
+		}
 	}
-	return assigned
+	return members
+}
+
+// HasGroup reports whether a group of any type exists.
+func (c *Client) HasGroup(ctx context.Context, group string) (bool, error) {
+	listed, err := c.admin.ListGroups(ctx)
+	_, exists := listed[group]
+	return exists, c.explainOnGroup(err, "Describe", group)
+}
+
+// DeleteGroup deletes a group that has no members. One that does not exist counts as deleted.
+func (c *Client) DeleteGroup(ctx context.Context, group string) error {
+	if _, err := c.admin.DeleteGroup(ctx, group); !errors.Is(err, kerr.GroupIDNotFound) {
+		return c.explainOnGroup(err, "Delete", group)
+	}
+	return nil
 }
 
 // FetchOffsets visits each group with its committed offsets, or with the reason why they are not known.

@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kferry/kferry/internal/base/problem"
-	"github.com/kferry/kferry/internal/config"
 )
 
 // Need is the right that a request needs, in the words of kafka-acls.
@@ -58,22 +57,27 @@ func (n Need) subject() string {
 	}
 }
 
-func (c *Client) explainDenial(need Need) problem.Problem {
+// Flags name the resource for kafka-acls.
+func (n Need) Flags() string {
 	resource := "--cluster"
-	if need.Resource != "Cluster" {
-		flag := strings.Replace(strings.ToLower(need.Resource), "transactionalid", "transactional-id", 1)
-		resource = "--" + flag + " " + ShellWord(cmp.Or(need.Name, "NAME"))
+	if n.Resource != "Cluster" {
+		flag := strings.Replace(strings.ToLower(n.Resource), "transactionalid", "transactional-id", 1)
+		resource = "--" + flag + " " + ShellWord(cmp.Or(n.Name, "NAME"))
 	}
-	if need.Prefix {
+	if n.Prefix {
 		resource += " --resource-pattern-type prefixed"
 	}
+	return resource
+}
+
+func (c *Client) explainDenial(need Need) problem.Problem {
 	cause := fmt.Sprintf("%s denies %s on %s", c.name(), cmp.Or(need.Operation, "access"), need.subject())
-	if login := c.settings.Security.SASL; login.Mechanism == config.MechanismAWS || login.OAuth.FromAWS {
+	if _, byACL := c.ACLPrincipal(); !byACL {
 		return newProblem(problem.Denied, cause, "allow the matching kafka-cluster action in the IAM policy")
 	}
 	return newProblem(problem.Denied, cause,
 		fmt.Sprintf("grant it with: kafka-acls --add --allow-principal %s --operation %s %s",
-			ShellWord("User:"+c.principal()), cmp.Or(need.Operation, "OPERATION"), resource))
+			ShellWord("User:"+c.principal()), cmp.Or(need.Operation, "OPERATION"), need.Flags()))
 }
 
 // principal is the name that a broker with default mapping rules knows this client by.

@@ -2,9 +2,12 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -144,4 +147,23 @@ func (c *Client) AddPartitions(ctx context.Context, specs []TopicSpec) []TopicOu
 		}
 		return outcomes, nil
 	})
+}
+
+// DeleteTopic deletes a topic. One that does not exist counts as deleted.
+func (c *Client) DeleteTopic(ctx context.Context, name string) error {
+	if _, err := c.admin.DeleteTopic(ctx, name); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return c.Explain(err, OnTopic("Delete", name))
+	}
+	return nil
+}
+
+// DeleteRecords moves the start of some partitions' logs to the given offsets.
+func (c *Client) DeleteRecords(ctx context.Context, offsets []kadm.Offset) error {
+	deleted, err := c.admin.DeleteRecords(ctx, kadm.OffsetsList(offsets).Offsets())
+	for _, outcome := range deleted.Sorted() {
+		if outcome.Err != nil {
+			return c.Explain(outcome.Err, OnTopic("Delete", outcome.Topic))
+		}
+	}
+	return c.Explain(err, OnTopic("Delete", offsets[0].Topic))
 }

@@ -20,6 +20,10 @@ type Settings struct {
 	Unfenced bool
 	// SkipRefused leaves out a record that the target refuses, where it would block the lane.
 	SkipRefused bool
+	// Purged says that the copy is to lack what the source has deleted, so that is no loss.
+	Purged bool
+	// Stranded is the source offset before which what the lane has not copied must not be.
+	Stranded int64
 	// Codec, if set, is the codec of every batch sent.
 	Codec *batch.Codec
 	// MaxBytes is the largest batch that the target takes, or 0 if that is not known.
@@ -58,6 +62,7 @@ func Resume(ctx context.Context, env Env, settings Settings, lesson Lesson) (*Co
 	if err != nil {
 		return nil, nil, err
 	}
+	r.passStranded()
 	r.passRetention()
 	r.copier.acked.SourceEnd = r.source.End
 	if r.continued != nil && r.draft.Origin == "" {
@@ -268,12 +273,21 @@ func (r *resumption) chooseChain(ctx context.Context, progress TargetProgress) (
 	return err
 }
 
+func (r *resumption) passStranded() {
+	if to := min(r.settings.Stranded, r.source.End); r.draft.Start < to {
+		r.record(journal.Stranded, r.draft.Start, to)
+		r.startAt(to, journal.OriginLoss)
+	}
+}
+
 // passRetention moves a lane whose next record has been deleted to the source's log start.
 func (r *resumption) passRetention() {
 	if r.draft.Start >= r.source.Start {
 		return
 	}
-	r.record(journal.Deleted, r.draft.Start, r.source.Start)
+	if !r.settings.Purged {
+		r.record(journal.Deleted, r.draft.Start, r.source.Start)
+	}
 	r.startAt(r.source.Start, journal.OriginLoss)
 }
 

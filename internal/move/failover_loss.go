@@ -28,9 +28,13 @@ type LastCopy struct {
 	HeldOffsets     int64  `json:"held_offsets"` // those of them in or behind an open transaction, which may yet abort
 	LostAtLeast     int64  `json:"lost_at_least"`
 	Note            string `json:"note,omitempty"`
+
+	lane     journal.Lane
+	copied   int64 // the target offset after the last copy
+	doubtful int64 // uncopied offsets that are not known to be records, nor to be none
 }
 
-func (mover *Mover) lastCopies(ctx context.Context, selection Selection, checkpoints map[string][]placement.Checkpoint) ([]LastCopy, error) {
+func (mover *Mover) lastCopies(ctx context.Context, checkpoints map[string][]placement.Checkpoint) ([]LastCopy, error) {
 	lists, err := mover.flow.Journal.TopicLists()
 	if err != nil {
 		return nil, err
@@ -40,14 +44,14 @@ func (mover *Mover) lastCopies(ctx context.Context, selection Selection, checkpo
 	})
 	lanes = slices.DeleteFunc(lanes, func(history journal.History) bool {
 		topic := history.Lane.Topic
-		return mover.flow.Policy.IsHeartbeat(topic) || !selects(selection.Topics, topic) || !mover.flow.RouteTopic(topic, lists).Copied
+		return mover.flow.Policy.IsHeartbeat(topic) || !mover.flow.RouteTopic(topic, lists).Copied
 	})
 	// What a group has read, the source had.
 	read := map[journal.Lane]int64{} // by the source's side alone
 	for _, all := range checkpoints {
 		for _, c := range all {
 			source := journal.Lane{Topic: c.SourceTopic, TopicID: c.SourceID, Partition: c.Partition}
-			read[source] = max(read[source], c.Upstream)
+			read[source] = max(read[source], c.Upstream, c.App.Latest)
 		}
 	}
 
@@ -58,7 +62,8 @@ func (mover *Mover) lastCopies(ctx context.Context, selection Selection, checkpo
 			position = lane.Recorded(history)
 		}
 		id := history.Lane
-		copies[i] = lastCopy(history, position.TargetProgress, read[journal.Lane{Topic: id.Topic, TopicID: id.TopicID, Partition: id.Partition}])
+		backlog := store.Get(mover.flow.Journal, func(state *journal.State) journal.Backlog { return state.Backlog(id) })
+		copies[i] = lastCopy(history, position.TargetProgress, backlog, read[journal.Lane{Topic: id.Topic, TopicID: id.TopicID, Partition: id.Partition}])
 		if err != nil {
 			copies[i].Note = "as of the journal: " + err.Error()
 		}
@@ -66,22 +71,32 @@ func (mover *Mover) lastCopies(ctx context.Context, selection Selection, checkpo
 	return copies, nil
 }
 
-func lastCopy(history journal.History, progress lane.TargetProgress, read int64) LastCopy {
+func lastCopy(history journal.History, progress lane.TargetProgress, backlog journal.Backlog, read int64) LastCopy {
 	id, from := history.Lane, progress.From
 	next := from.Source + progress.Sequence - from.Sequence
-	c := LastCopy{Topic: id.Topic, Partition: id.Partition, TargetTopic: id.Target, LastOffset: next - 1, SourceEnd: max(next, read)}
+	c := LastCopy{Topic: id.Topic, Partition: id.Partition, TargetTopic: id.Target, LastOffset: next - 1, SourceEnd: max(next, read), lane: id, copied: progress.Target}
 	if progress.Timestamp > 0 {
 		c.LastTime = time.UnixMilli(progress.Timestamp)
 	}
 	newest := history.Chains[history.Current()].Furthest()
-	c.SourceEnd = max(c.SourceEnd, from.SourceEnd, newest.SourceEnd)
+	c.SourceEnd = max(c.SourceEnd, from.SourceEnd, newest.SourceEnd, backlog.End)
 	readable := c.SourceEnd - next
-	c.SourceEnd = max(c.SourceEnd, newest.SourceEnd+newest.Held)
+	c.SourceEnd = max(c.SourceEnd, newest.SourceEnd+newest.Held, backlog.End+backlog.Held)
 	c.UncopiedOffsets, c.HeldOffsets = c.SourceEnd-next, c.SourceEnd-next-readable
-	// Every chain counts: a source that is failing moves its leaders, and a chain that new has met no marker yet.
-	if !progress.Blind && !slices.ContainsFunc(history.Chains, passedOverOffsets) {
-		c.LostAtLeast = readable
+	// A worker may have counted the first of them.
+	var counted int64
+	if backlog.From <= next && next < backlog.Counted {
+		counted, c.LostAtLeast = backlog.Counted-next, max(backlog.Records-(next-backlog.From), 0)
 	}
+	allRecords := backlog.Records == backlog.Counted-backlog.From
+	// Every chain counts: a source that is failing moves its leaders, and a chain that new has met no marker yet.
+	if allRecords && !slices.ContainsFunc(history.Chains, passedOverOffsets) {
+		counted, c.LostAtLeast = readable, readable
+	}
+	if progress.Blind {
+		counted, c.LostAtLeast = 0, 0
+	}
+	c.doubtful = max(c.UncopiedOffsets-counted, 0)
 	return c
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,6 +20,17 @@ import (
 type Selection struct {
 	Groups []string
 	Topics []string // by their names on the source
+}
+
+func (s Selection) isAll() bool { return len(s.Groups)+len(s.Topics) == 0 }
+
+// concerns reports whether something that bears on some groups and source topics bears on a selection that
+// moves others. What bears on nothing in particular does.
+func (s Selection) concerns(subject string, groups, topics, movedGroups, movedTopics []string) bool {
+	among := func(names, others []string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(others, name) })
+	}
+	return s.isAll() || subject == "" || among(groups, movedGroups) || among(topics, movedTopics)
 }
 
 func selects(names []string, name string) bool {
@@ -42,9 +54,10 @@ type GroupMove struct {
 	Outcome Outcome  `json:"outcome"`
 	Reason  string   `json:"reason,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
-	// Observed is when the oldest of its positions was last known to be current. A failover sets it.
+	// Observed is when its positions were last known to be current. A failover sets it.
 	Observed   time.Time    `json:"observed,omitzero"`
 	AgeSeconds *int64       `json:"age_seconds,omitempty"`
+	Share      bool         `json:"share,omitempty"` // it is a share group, whose offsets are where it starts to deliver
 	Offsets    []OffsetMove `json:"offsets"`
 }
 
@@ -58,6 +71,9 @@ type OffsetMove struct {
 	New          int64           `json:"new"`
 	Exact        bool            `json:"exact"`
 	Doubt        translate.Doubt `json:"doubt,omitempty"`
+	Reread       int64           `json:"reread"`                   // records after the new offset that it has read
+	Skipped      int64           `json:"skipped"`                  // records before it that it has not read, and that the target lacks
+	AgeSeconds   *int64          `json:"age_seconds,omitempty"`    // a failover sets it
 	Risk         *Risk           `json:"if_source_died,omitempty"` // a rehearsal sets it
 
 	metadata string
@@ -67,16 +83,16 @@ type OffsetMove struct {
 type Risk struct {
 	Checkpointed bool  `json:"checkpointed"` // if not, it would have no position, and the rest counts from the log's start
 	Reread       int64 `json:"reread"`       // offsets on the target
-	Lose         int64 `json:"lose"`         // records that it has not read, and that have not been copied
+	Lose         int64 `json:"lose"`         // records that it has not read, and that the target lacks
 }
 
 // newOffsetMove goes to a checkpoint, but never below a floor: what the group is known to have read on the target.
 func newOffsetMove(c placement.Checkpoint, current, floor int64) OffsetMove {
 	move := OffsetMove{
 		SourceTopic: c.SourceTopic, Topic: c.Topic, Partition: c.Partition, SourceOffset: c.Upstream,
-		New: max(c.Downstream, floor), Doubt: c.Inexactness(), metadata: c.Metadata,
+		New: max(c.Downstream, floor), Doubt: c.Inexactness(), Reread: c.Reread, Skipped: c.Missing, metadata: c.Metadata,
 	}
-	move.Exact = move.Doubt == ""
+	move.Exact = move.Doubt == "" && move.Skipped == 0
 	if current != placement.None {
 		move.Old = &current
 	}
@@ -98,8 +114,6 @@ func (g *GroupMove) add(move OffsetMove, translated int64, target string) {
 	}
 	if move.New > translated {
 		g.note(fmt.Sprintf("%s: it is already further on %s, and is not moved back", move.Topic, target))
-	} else if !move.Exact {
-		g.note(move.Topic + " may replay, since " + move.Doubt.Explain())
 	}
 }
 
@@ -127,7 +141,14 @@ func (mover *Mover) commit(ctx context.Context, moves []GroupMove) {
 			}
 		}
 	}
-	failed := mover.flow.To.Admin.CommitForIdle(ctx, offsets)
+	failed := map[string]error{}
+	for _, g := range moves {
+		if g.Share && len(offsets[g.Name]) > 0 {
+			failed[g.Name] = mover.flow.To.Admin.SetShareOffsets(ctx, g.Name, offsets[g.Name])
+			delete(offsets, g.Name)
+		}
+	}
+	maps.Copy(failed, mover.flow.To.Admin.CommitForIdle(ctx, offsets))
 	for i, g := range moves {
 		switch err := failed[g.Name]; {
 		case errors.Is(err, kafka.ErrGroupActive):
@@ -148,4 +169,19 @@ func (mover *Mover) unrepaired() (topics []string) {
 		}
 	})
 	return slices.Compact(topics)
+}
+
+func namesOf(moves []GroupMove) (names []string) {
+	for _, g := range moves {
+		names = append(names, g.Name)
+	}
+	return names
+}
+
+func sharesOf(moves []GroupMove) map[string]bool {
+	shares := map[string]bool{}
+	for _, g := range moves {
+		shares[g.Name] = g.Share
+	}
+	return shares
 }

@@ -3,14 +3,12 @@ package move
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/base/wait"
-	"github.com/kferry/kferry/internal/offsets/placement"
-	"github.com/kferry/kferry/internal/offsets/translate"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/sync/groups"
 )
 
@@ -21,57 +19,102 @@ const switchoverPoll = 500 * time.Millisecond
 type SwitchoverOptions struct {
 	Selection
 	ConsumersOnly bool          // producers go on writing to the source
-	Quiet         time.Duration // how long the source must have taken no record
-	Timeout       time.Duration
+	Quiet         time.Duration // how long clients of the source must have done nothing
+	// QuietIsSet says that the user chose that time. Otherwise it grows to suit a client's rhythm.
+	QuietIsSet bool
+	Timeout    time.Duration
+	Fence      bool
+	Accept     []readiness.Kind
 }
 
-// Switchover is the plan or the result of a planned move of groups.
+// Result is what a switchover and a failover both report.
+type Result struct {
+	Source  string `json:"source"`
+	Target  string `json:"target"`
+	Applied bool   `json:"applied"`
+	// CanStart says that the move is finished, and that nothing is known to keep an application from starting.
+	CanStart   bool              `json:"can_start"`
+	Verdict    readiness.Verdict `json:"verdict"`
+	Groups     []GroupMove       `json:"groups"`
+	Steps      []string          `json:"steps,omitempty"`      // that it took besides setting offsets
+	Unfinished []string          `json:"unfinished,omitempty"` // steps that failed
+	Warnings   []string          `json:"warnings,omitempty"`
+}
+
+// IsFinished reports whether the move was made, with every group and every step.
+func (r *Result) IsFinished() bool {
+	return r.Applied && Count(r.Groups, Refused)+len(r.Unfinished) == 0
+}
+
+func (mover *Mover) newResult() Result {
+	return Result{Source: mover.flow.Source, Target: mover.flow.Target, Groups: []GroupMove{}}
+}
+
+// Switchover is the plan or the result of a planned move.
 type Switchover struct {
-	Source     string      `json:"source"`
-	Target     string      `json:"target"`
-	Applied    bool        `json:"applied"`
-	WaitingFor []Wait      `json:"waiting_for"` // empty once it is safe
-	Groups     []GroupMove `json:"groups"`
+	Result
+	WaitingFor []Wait `json:"waiting_for"` // the blockers that can pass by themselves
 	// Stranded are records on the target that the flow the other way has not yet brought to the source.
 	Stranded []Backlog `json:"stranded"`
-	Warnings []string  `json:"warnings,omitempty"`
+	Fence    []string  `json:"fence,omitempty"` // the ACLs that --fence makes on the source
 
 	survey *groups.Survey
+	drains []drain
 }
 
-// WaitKind says what a switchover waits for. Kinds appear in JSON, so they never change.
-type WaitKind string
+// WaitQuiet is the kind of wait for the quiet period. The others are kinds of finding.
+const WaitQuiet readiness.Kind = "quiet"
 
-// The kinds of wait.
-const (
-	WaitMembers       WaitKind = "members"           // of a group, on the source
-	WaitTargetMembers WaitKind = "members-on-target" // of a group whose offsets there must change
-	WaitTransaction   WaitKind = "transaction"
-	WaitProducers     WaitKind = "producers"
-	WaitCopy          WaitKind = "copy"
-	WaitQuiet         WaitKind = "quiet"
-	WaitError         WaitKind = "error"
-)
-
-// Wait is one thing that stands in the way of a switchover.
+// Wait is one thing that a switchover waits for.
 type Wait struct {
-	Kind WaitKind `json:"kind"`
-	Name string   `json:"name,omitempty"` // of the group or the topic
-	Text string   `json:"text"`
+	Kind readiness.Kind `json:"kind"`
+	Name string         `json:"name,omitempty"` // of the group or the topic
+	Text string         `json:"text"`
 }
 
-func (r *Switchover) wait(kind WaitKind, name, format string, args ...any) {
-	if !slices.ContainsFunc(r.WaitingFor, func(w Wait) bool { return w.Kind == kind && w.Name == name }) {
-		r.WaitingFor = append(r.WaitingFor, Wait{Kind: kind, Name: name, Text: fmt.Sprintf(format, args...)})
-	}
+// Blockers returns those that have not been accepted.
+func (s *Switchover) Blockers() []readiness.Finding {
+	return slices.DeleteFunc(slices.Clone(s.Verdict.Findings), func(f readiness.Finding) bool { return !f.Blocks() })
+}
+
+func (s *Switchover) isBlockedBy(kinds ...readiness.Kind) bool {
+	return slices.ContainsFunc(s.Blockers(), func(f readiness.Finding) bool { return slices.Contains(kinds, f.Kind) })
+}
+
+// isHopeless reports whether a blocker is there to stay. What a group would skip or read again may yet change
+// while it runs, or while the copy does.
+func (s *Switchover) isHopeless() bool {
+	inFlux := s.isBlockedBy(readiness.Members, readiness.Commits, readiness.Copy, readiness.Producers)
+	return s.isBlockedBy(readiness.Partitions) || !inFlux && s.isBlockedBy(readiness.Missing, readiness.State)
+}
+
+// onlyListens reports whether it waits only to be sure that clients have stopped. That is kferry's own doing, so
+// it does not count against a short timeout.
+func (s *Switchover) onlyListens() bool {
+	return !slices.ContainsFunc(s.Blockers(), func(f readiness.Finding) bool { return !f.Expected })
+}
+
+// mayFence reports whether only writes are left to wait for. A fence before that would stop applications for nothing.
+func (s *Switchover) mayFence() bool {
+	return !slices.ContainsFunc(s.Blockers(), func(f readiness.Finding) bool {
+		return f.Kind != readiness.Producers && f.Kind != readiness.Transaction && f.Kind != readiness.Copy
+	})
 }
 
 // Rehearse says what a switchover would do and wait for, and what a failover would cost instead.
 func (mover *Mover) Rehearse(ctx context.Context, options SwitchoverOptions) (*Switchover, error) {
 	return onceSettled(ctx, func() (*Switchover, error) {
-		result, err := mover.look(ctx, options, &stillness{})
+		result, err := mover.look(ctx, options, newWatch(options))
 		if err != nil {
 			return nil, err
+		}
+		result.WaitingFor = slices.DeleteFunc(result.WaitingFor, func(w Wait) bool { return w.Kind == WaitQuiet })
+		if options.Fence {
+			fence := fencing{Mover: mover}
+			defer fence.close()
+			if err := fence.plan(ctx, result); err != nil {
+				return nil, err
+			}
 		}
 		mover.countStranded(ctx, result, options.Selection)
 		mover.noteOpenPartitions(ctx, result.Groups)
@@ -79,128 +122,75 @@ func (mover *Mover) Rehearse(ctx context.Context, options SwitchoverOptions) (*S
 	})
 }
 
-// Switch waits until it is safe, and then commits the groups' offsets on the target. If it is not safe
-// in time, it changes nothing, and the result says what it waited for. progress sees each look but the last.
+// Switch waits until it is safe, and then moves. If it is not safe in time, it leaves all as it was, and the
+// result says why. progress sees each look but the last.
 func (mover *Mover) Switch(ctx context.Context, options SwitchoverOptions, progress func([]Wait)) (*Switchover, error) {
-	deadline := time.Now().Add(options.Timeout)
-	still := &stillness{quiet: options.Quiet}
-	result, err := onceSettled(ctx, func() (*Switchover, error) { return mover.look(ctx, options, still) })
-	if err != nil {
-		return nil, err
+	fence := fencing{Mover: mover}
+	defer fence.close()
+	result, err := mover.await(ctx, options, &fence, progress)
+	if err != nil || len(result.Blockers()) > 0 {
+		return result, errors.Join(err, fence.lift(ctx))
 	}
-	for len(result.WaitingFor) > 0 {
-		// The quiet period is kferry's own doing, so it does not count against a short timeout.
-		if time.Now().After(deadline) && result.WaitingFor[0].Kind != WaitQuiet {
-			return result, nil
-		}
-		progress(result.WaitingFor)
-		if !wait.For(ctx, switchoverPoll) {
-			return nil, interrupted(ctx)
-		}
-		next, err := mover.look(ctx, options, still)
-		switch {
-		case ctx.Err() != nil:
-			return nil, interrupted(ctx)
-		case err != nil:
-			result.WaitingFor = []Wait{{Kind: WaitError, Text: err.Error()}}
-		default:
-			result = next
-		}
-	}
+	result.Fence = fence.described()
 	mover.commit(ctx, result.Groups)
 	result.Applied = true
+	mover.completeSwitchover(ctx, result, options)
 	mover.countStranded(ctx, result, options.Selection)
 	mover.noteOpenPartitions(ctx, result.Groups)
 	return result, nil
 }
 
-func interrupted(ctx context.Context) error {
-	return &problem.Problem{Kind: problem.Other, Cause: "interrupted, and nothing was changed", Remedy: "run the command again", Err: ctx.Err()}
-}
-
-// look finds the groups and topics afresh, and all that stands in the way.
-func (mover *Mover) look(ctx context.Context, options SwitchoverOptions, still *stillness) (*Switchover, error) {
-	survey, err := mover.survey(ctx, options.Selection)
-	if err != nil {
-		return nil, mover.suggestFailover(ctx, err)
+// await returns the look at which it is safe to move, or at which there is no more use in waiting.
+func (mover *Mover) await(ctx context.Context, options SwitchoverOptions, fence *fencing, progress func([]Wait)) (*Switchover, error) {
+	deadline, w := time.Now().Add(options.Timeout), newWatch(options)
+	result, err := onceSettled(ctx, func() (*Switchover, error) { return mover.look(ctx, options, w) })
+	if err == nil && options.Fence {
+		err = fence.plan(ctx, result) // so that one which cannot work is refused before any wait
 	}
-	result := &Switchover{
-		Source: mover.flow.Source, Target: mover.flow.Target, survey: survey,
-		WaitingFor: []Wait{}, Groups: []GroupMove{}, Stranded: []Backlog{}, Warnings: survey.Warnings(mover.flow.Flow),
-	}
-	for _, name := range options.Groups {
-		if !slices.Contains(survey.Unplaced, name) && !slices.ContainsFunc(survey.Standings, func(g placement.Standing) bool { return g.Name == name }) {
-			return nil, mover.nothingToMove(name)
-		}
-	}
-	if survey.Partial != nil && len(options.Groups) == 0 {
-		result.wait(WaitError, "", "%v", survey.Partial)
-	}
-	for _, standing := range survey.Standings {
-		readsMore := func(p *placement.Placement) bool { return !mover.flow.Policy.IsHeartbeat(p.SourceTopic) }
-		if len(options.Groups) > 0 || standing.Err != nil || slices.ContainsFunc(standing.Placements, readsMore) {
-			result.Groups = append(result.Groups, mover.judge(result, standing))
-		}
-	}
-	for _, name := range mover.consumersWithoutOffsets(ctx, survey, options.Selection) {
-		result.wait(WaitMembers, name, "group %s has members on %s", name, mover.flow.Source)
-	}
-	if !options.ConsumersOnly {
-		err = mover.awaitDrain(ctx, result, options.Selection, still)
-	}
-	return result, err
-}
-
-func (mover *Mover) suggestFailover(ctx context.Context, err error) error {
-	p := *problem.From(err)
-	if p.Kind != problem.Unreachable {
-		return err
-	}
-	if _, err := mover.flow.To.Admin.ClusterID(ctx); err == nil {
-		p.Remedy += "; if " + mover.flow.Source + " is gone, use 'kferry failover'"
-	}
-	return &p
-}
-
-// judge plans a group's move, and notes what it must wait for.
-func (mover *Mover) judge(result *Switchover, standing placement.Standing) GroupMove {
-	g, name := mover.moveOf(standing), standing.Name
-	if standing.ActiveOnSource {
-		result.wait(WaitMembers, name, "group %s has members on %s", name, mover.flow.Source)
-	} else if partial := result.survey.Partial; partial != nil && standing.Unlisted {
-		result.wait(WaitError, name, "group %s may have members on %s: %v", name, mover.flow.Source, partial)
-	}
-	if standing.ActiveOnTarget && g.Outcome == ToMove {
-		result.wait(WaitTargetMembers, name, "group %s has members on %s, so its offsets there cannot be set", name, mover.flow.Target)
-	} else if standing.ActiveOnTarget {
-		g.note("it already runs on " + mover.flow.Target)
-	}
-	if standing.Err != nil {
-		result.wait(WaitError, name, "group %s: %v", name, standing.Err)
-	}
-	for _, p := range standing.Placements {
+	for err == nil {
 		switch {
-		case errors.Is(p.Err, placement.ErrNoLane):
-			result.wait(WaitCopy, p.SourceTopic, "%s has not been copied yet", p.SourceTopic)
-		case p.Err != nil:
-			result.wait(WaitError, p.SourceTopic, "%s: %v", p.SourceTopic, p.Err)
-		case p.Doubt == translate.NotCopied && !standing.ActiveOnSource:
-			result.wait(WaitCopy, p.SourceTopic, "the copy of %s has not reached what group %s has read", p.SourceTopic, name)
+		case result.isHopeless():
+			return result, nil
+		case options.Fence && !w.fenced && result.mayFence():
+			if err := fence.raise(ctx, result); err != nil {
+				return nil, err
+			}
+			// Writes that were on their way, and the drain, get their time whatever has passed.
+			w.restartFenced()
+			if least := time.Now().Add(2 * options.Quiet); deadline.Before(least) {
+				deadline = least
+			}
+		case len(result.WaitingFor) == 0 && len(result.Blockers()) == 0, time.Now().After(deadline) && !result.onlyListens():
+			return result, nil
+		default:
+			progress(result.WaitingFor)
 		}
+		result, err = mover.lookAgain(ctx, options, w, result)
 	}
-	return g
+	return nil, err
 }
 
-// consumersWithoutOffsets returns the groups that read a selected topic and have yet to commit, which
-// they may do as they stop.
-func (mover *Mover) consumersWithoutOffsets(ctx context.Context, survey *groups.Survey, selection Selection) []string {
-	if len(survey.Unplaced) == 0 || len(selection.Groups) > 0 {
-		return survey.Unplaced
+// lookAgain fails only if it is interrupted. Any other failure may pass.
+func (mover *Mover) lookAgain(ctx context.Context, options SwitchoverOptions, w *watch, last *Switchover) (*Switchover, error) {
+	wait.For(ctx, switchoverPoll)
+	next, err := mover.look(ctx, options, w)
+	switch {
+	case ctx.Err() != nil:
+		return nil, &problem.Problem{Kind: problem.Other, Cause: "interrupted, and nothing was changed", Remedy: "run the command again", Err: ctx.Err()}
+	case err != nil:
+		facts := mover.facts(readiness.Switchover)
+		facts.Errors = []string{err.Error()}
+		last.judge(facts)
+		return last, nil
 	}
-	assigned := mover.flow.From.Admin.AssignedTopics(ctx, survey.Unplaced)
-	return slices.DeleteFunc(slices.Clone(survey.Unplaced), func(name string) bool {
-		return !slices.ContainsFunc(assigned[name], func(topic string) bool {
-			return selects(selection.Topics, topic) && !mover.flow.Policy.IsHeartbeat(topic) && len(survey.Destinations(topic)) > 0
-		})
-	})
+	return next, nil
+}
+
+func (s *Switchover) judge(facts readiness.Facts) {
+	s.Verdict, s.WaitingFor = readiness.Judge(facts), []Wait{}
+	for _, f := range s.Blockers() {
+		if f.Kind.Passes() && !slices.ContainsFunc(s.WaitingFor, func(w Wait) bool { return w.Kind == f.Kind && w.Name == f.Subject }) {
+			s.WaitingFor = append(s.WaitingFor, Wait{Kind: f.Kind, Name: f.Subject, Text: f.Cause})
+		}
+	}
 }

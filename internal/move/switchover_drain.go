@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
 	"github.com/kferry/kferry/internal/base/parallel"
+	"github.com/kferry/kferry/internal/flow"
+	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/journal/store"
+	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/kafka/logs"
 	"github.com/kferry/kferry/internal/offsets/placement"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/offsets/translate"
-	"github.com/kferry/kferry/internal/record/batch"
+	"github.com/kferry/kferry/internal/sync/catalog"
 	"github.com/kferry/kferry/internal/sync/groups"
 )
 
@@ -28,155 +30,156 @@ type Backlog struct {
 // drain is how the copy of one source partition stands.
 type drain struct {
 	Backlog
-	copied int64 // the target offset after its last copy
+	source *logs.Partition
+	tip    translate.Tip
+	end    int64 // of what can be read
 	open   bool  // a transaction
 	err    error
 }
 
-// stillness tells how long the source has taken no record that the flow carries. It goes by the copies and
-// not by the source's end offsets, which the flow the other way moves too.
-type stillness struct {
-	quiet   time.Duration
-	began   time.Time
-	copied  map[placement.Partition]int64
-	changed map[string]time.Time // by topic
-}
-
-func (s *stillness) see(now time.Time, d drain) {
-	if s.began.IsZero() {
-		s.began, s.copied, s.changed = now, map[placement.Partition]int64{}, map[string]time.Time{}
-	}
-	partition := placement.Partition{Topic: d.Topic, Index: d.Partition}
-	if before, known := s.copied[partition]; known && before != d.copied || !known && now != s.began {
-		s.changed[d.Topic] = now
-	}
-	s.copied[partition] = d.copied
-}
-
-// awaitDrain notes what producers and the copy have still to finish.
-func (mover *Mover) awaitDrain(ctx context.Context, result *Switchover, selection Selection, still *stillness) error {
-	partitions, err := mover.selectedPartitions(ctx, result.survey, selection)
-	if err != nil {
-		return err
-	}
-	drains := make([]drain, len(partitions))
-	parallel.Each(partitions, groups.PartitionsAtOnce, func(i int, p *logs.Partition) {
-		drains[i].Backlog = Backlog{Topic: p.Topic, Partition: p.Index}
-		drains[i].err = drains[i].measure(ctx, result.survey.Map, p)
-	})
-
-	now, backlog := time.Now(), map[string]int64{}
+func drainedTopics(drains []drain) (topics []string) {
 	for _, d := range drains {
-		if d.err != nil {
-			result.wait(WaitError, d.Topic, "%s: %v", d.Topic, d.err)
-			continue
-		}
-		still.see(now, d)
-		if d.open {
-			result.wait(WaitTransaction, d.Topic, "a transaction is open on partition %d of %s", d.Partition, d.Topic)
-		}
-		backlog[d.Topic] += d.Records
+		topics = append(topics, d.Topic)
 	}
-	for _, topic := range slices.Sorted(maps.Keys(backlog)) {
-		if backlog[topic] > 0 {
-			result.wait(WaitCopy, topic, "%d records of %s have not been copied", backlog[topic], topic)
-		}
-		if now.Sub(still.changed[topic]) < still.quiet {
-			result.wait(WaitProducers, topic, "%s has taken records in the last %s: its producers must stop", topic, still.quiet)
-		}
-	}
-	for _, topic := range mover.unrepaired() {
-		if _, selected := backlog[topic]; selected {
-			result.wait(WaitCopy, topic, "keys that were deleted from %s may live on in its copy, until the flow has repaired that", topic)
-		}
-	}
-	if len(result.WaitingFor) == 0 && now.Sub(still.began) < still.quiet {
-		result.wait(WaitQuiet, "", "%s to stay quiet for %s", mover.flow.Source, still.quiet)
-	}
-	return nil
+	return slices.Compact(topics)
 }
 
-// selectedPartitions returns those of the topics that the flow copies now. Heartbeats never stop, so they
-// do not count.
-func (mover *Mover) selectedPartitions(ctx context.Context, survey *groups.Survey, selection Selection) (partitions []*logs.Partition, err error) {
-	topics := selection.Topics
-	switch {
-	case len(topics) > 0:
-	case len(selection.Groups) > 0:
-		for _, standing := range survey.Standings {
-			for _, p := range standing.Placements {
-				topics = append(topics, p.SourceTopic)
-			}
+// lookAtTopics returns the facts of the topics whose producers move, and of those that the groups go on to read.
+func (mover *Mover) lookAtTopics(ctx context.Context, result *Switchover, options SwitchoverOptions, moving []readiness.Group, w *watch) ([]readiness.Topic, error) {
+	survey := result.survey
+	names, state, err := mover.topicsToDrain(ctx, survey, options, moving)
+	if err != nil {
+		return nil, err
+	}
+	partitions, err := mover.flow.From.Logs.AllPartitions(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	if w.looks == 0 && !w.QuietIsSet {
+		w.learnRhythms(ctx, partitions, store.Get(survey.ReverseJournal(), (*journal.State).ProducerIDs))
+	}
+	result.drains = make([]drain, len(partitions))
+	parallel.Each(partitions, groups.PartitionsAtOnce, func(i int, p *logs.Partition) {
+		d := &result.drains[i]
+		d.Backlog, d.source = Backlog{Topic: p.Topic, Partition: p.Index}, p
+		d.err = d.measure(ctx, survey.Map)
+	})
+	topics := mover.sumUpDrains(result, w)
+	for i, topic := range topics {
+		topics[i].IsState = slices.Contains(state, topic.Name)
+	}
+	if err := mover.compareWidths(ctx, topics); err != nil {
+		return nil, err
+	}
+	topics = withTopicsRead(topics, moving)
+	w.transactions.Look(ctx, mover.flow.To.Logs, topics, true)
+	return topics, nil
+}
+
+// topicsToDrain returns the source topics whose producers move, and those of them that hold state. Heartbeats
+// never stop, so they do not count.
+func (mover *Mover) topicsToDrain(ctx context.Context, survey *groups.Survey, options SwitchoverOptions, moving []readiness.Group) (topics, state []string, err error) {
+	var used []string
+	for _, g := range moving {
+		used = append(used, g.Topics()...)
+		if g.App != nil {
+			state = append(state, survey.Apps[g.Name]...)
 		}
+	}
+	switch {
+	case options.ConsumersOnly:
+		topics = state
+	case len(options.Topics) > 0:
+		topics = options.Topics
+	case len(options.Groups) > 0:
+		topics = used
 	default:
 		listed, err := mover.flow.From.Admin.ListTopics(ctx, nil)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		topics = listed.Names()
 	}
-	topics = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(topics))), func(topic string) bool {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(topics))), func(topic string) bool {
 		return mover.flow.Policy.IsHeartbeat(topic) || !survey.RouteTopic(topic).Copied
-	})
-	found, errs := make([][]*logs.Partition, len(topics)), make([]error, len(topics))
-	parallel.Each(topics, groups.PartitionsAtOnce, func(i int, topic string) { found[i], errs[i] = mover.flow.From.Logs.Partitions(ctx, topic) })
-	for _, err := range errs {
-		if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return nil, err
-		}
-	}
-	return slices.Concat(found...), nil
+	}), state, nil
 }
 
-func (d *drain) measure(ctx context.Context, around *groups.Map, partition *logs.Partition) error {
-	// In this order, only a transaction can keep the stable offset behind.
-	bounds, err := partition.Bounds(ctx)
-	if err != nil {
+func (d *drain) measure(ctx context.Context, around *groups.Map) (err error) {
+	if d.end, d.open, err = d.source.Stable(ctx); err != nil {
 		return err
 	}
-	stable, err := partition.End(ctx, batch.Committed)
-	d.open = stable < bounds.End
-	if err != nil {
-		return err
-	}
-	_, lane, err := around.Lane(ctx, placement.Partition{Topic: partition.Topic, Index: partition.Index})
+	_, lane, err := around.Lane(ctx, placement.Partition{Topic: d.Topic, Index: d.Partition})
 	if errors.Is(err, placement.ErrNoLane) {
-		d.Records = bounds.End - bounds.Start
-		return nil
+		start, err := d.source.Start(ctx)
+		d.Records = d.end - start
+		return err
 	} else if err != nil {
 		return err
 	}
-	var tip translate.Tip
-	if tip, err = lane.Tip(ctx); err == nil && !d.open {
-		d.Records, err = lane.Uncopied(ctx, 0)
+	if d.tip, err = lane.Tip(ctx); err != nil {
+		return err
 	}
-	d.copied = tip.Target
+	if d.Records, err = lane.Uncopied(ctx, 0); err != nil || !d.open {
+		return err
+	}
+	held, err := lane.Uncopied(ctx, d.end)
+	d.Records = max(d.Records-held, 0)
 	return err
 }
 
-// countStranded reports what the flow the other way has left to copy. It holds up nothing.
-func (mover *Mover) countStranded(ctx context.Context, result *Switchover, selection Selection) {
-	reverse := result.survey.Reverse()
-	if reverse == nil {
-		return
+func (mover *Mover) sumUpDrains(result *Switchover, w *watch) (topics []readiness.Topic) {
+	now, controls, unrepaired := time.Now(), mover.flow.Journal.Controls(), mover.unrepaired()
+	for _, d := range result.drains {
+		if n := len(topics); n == 0 || topics[n-1].Name != d.Topic {
+			topics = append(topics, readiness.Topic{
+				Name: d.Topic, Target: result.survey.RouteTopic(d.Topic).Target,
+				Paused: controls.IsPaused(d.Topic), KeepingUp: true, OwesRepair: slices.Contains(unrepaired, d.Topic),
+			})
+		}
+		t := &topics[len(topics)-1]
+		t.Partitions++
+		if d.err != nil {
+			t.Err = d.err.Error()
+			continue
+		}
+		t.Uncopied, t.KeepingUp = t.Uncopied+d.Records, w.seeLane(now, d) && t.KeepingUp
+		if d.open {
+			t.Transaction = cmp.Or(t.Transaction, &d.Partition)
+		}
 	}
-	partitions := slices.DeleteFunc(reverse.Partitions(), func(p placement.Partition) bool { return mover.flow.Policy.IsHeartbeat(p.Topic) })
-	backlogs, errs := make([]Backlog, len(partitions)), make([]error, len(partitions))
-	parallel.Each(partitions, groups.PartitionsAtOnce, func(i int, p placement.Partition) {
-		backlogs[i] = Backlog{Topic: p.Topic, Partition: p.Index}
-		backlogs[i].Records, errs[i] = onceSettled(ctx, func() (int64, error) {
-			id, lane, err := result.survey.ReverseLane(ctx, p)
-			switch {
-			case errors.Is(err, placement.ErrNoLane), errors.Is(err, kerr.UnknownTopicOrPartition):
-				return 0, nil
-			case err != nil || !selects(selection.Topics, id.Target):
-				return 0, err
+	for i, t := range topics {
+		topics[i].Writes = w.producersOf(now, t.Name)
+	}
+	return topics
+}
+
+func (mover *Mover) compareWidths(ctx context.Context, topics []readiness.Topic) error {
+	names := []string{}
+	for _, t := range topics {
+		names = append(names, t.Target)
+	}
+	listed, err := mover.flow.To.Admin.ListTopics(ctx, names)
+	for i, t := range topics {
+		mirror := flow.Mirror{Topic: kafka.Topic{Name: t.Name, Partitions: t.Partitions}, Target: t.Target}
+		width, _ := catalog.Width(mover.flow.Flow, mirror, listed.Topics[t.Target].Partitions)
+		topics[i].TargetPartitions = width.TargetPartitions
+	}
+	return err
+}
+
+// withTopicsRead adds the topics that groups read, and whose producers do not move.
+func withTopicsRead(topics []readiness.Topic, moving []readiness.Group) []readiness.Topic {
+	known := map[string]bool{}
+	for _, t := range topics {
+		known[t.Target] = true
+	}
+	for _, g := range moving {
+		for _, r := range g.Readings {
+			if !known[r.Target] && r.Target != "" {
+				topics, known[r.Target] = append(topics, readiness.Topic{Name: r.Topic, Target: r.Target}), true
 			}
-			return lane.Uncopied(ctx, 0)
-		})
-	})
-	result.Stranded = slices.DeleteFunc(backlogs, func(b Backlog) bool { return b.Records == 0 })
-	if err := cmp.Or(errs...); err != nil {
-		result.Warnings = append(result.Warnings, "stranded records could not all be counted: "+err.Error())
+		}
 	}
+	return topics
 }

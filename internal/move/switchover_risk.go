@@ -21,7 +21,7 @@ func (mover *Mover) assessRisks(ctx context.Context, plan *Switchover) error {
 			if m.Old != nil {
 				stored.Downstream, ok = max(stored.Downstream, *m.Old), true
 			}
-			m.Risk = &Risk{Checkpointed: ok, Reread: max(m.New-stored.Downstream, 0)}
+			m.Risk = &Risk{Checkpointed: ok, Reread: max(m.New-stored.Downstream, 0) + m.Reread, Lose: m.Skipped}
 			if route := plan.survey.RouteTopic(m.SourceTopic); route.Copied && route.Target == m.Topic {
 				source := placement.Partition{Topic: m.SourceTopic, Index: m.Partition}
 				readers[source] = append(readers[source], m)
@@ -36,9 +36,11 @@ func (mover *Mover) assessRisks(ctx context.Context, plan *Switchover) error {
 			return // only other sources fill the partition
 		}
 		for _, m := range readers[p] {
-			if m.Risk.Lose, errs[i] = lane.Uncopied(ctx, m.SourceOffset); errs[i] != nil {
+			var uncopied int64
+			if uncopied, errs[i] = lane.Uncopied(ctx, m.SourceOffset); errs[i] != nil {
 				return
 			}
+			m.Risk.Lose += uncopied
 		}
 	})
 	return cmp.Or(errs...)

@@ -9,6 +9,7 @@ import (
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/kafka/topicid"
 	"github.com/kferry/kferry/internal/offsets/placement"
+	"github.com/kferry/kferry/internal/offsets/translate"
 )
 
 func TestASwitchoverTakesBackOnlyWhatGroupSyncCommitted(t *testing.T) {
@@ -33,10 +34,11 @@ func TestASwitchoverTakesBackOnlyWhatGroupSyncCommitted(t *testing.T) {
 }
 
 func TestATopicIsStillUntilACopyOrAPartitionIsAdded(t *testing.T) {
-	var still stillness
+	w := newWatch(SwitchoverOptions{})
 	look := func(second int64, topic string, copied ...int64) {
 		for partition, end := range copied {
-			still.see(time.Unix(second, 0), drain{Backlog: Backlog{Topic: topic, Partition: int32(partition)}, copied: end})
+			w.looks = int(second - 1)
+			w.seeLane(time.Unix(second, 0), drain{Backlog: Backlog{Topic: topic, Partition: int32(partition)}, tip: translate.Tip{Target: end}})
 		}
 	}
 	for _, topic := range []string{"idle", "written", "grown"} {
@@ -46,7 +48,7 @@ func TestATopicIsStillUntilACopyOrAPartitionIsAdded(t *testing.T) {
 	look(2, "written", 11)
 	look(3, "written", 11)
 	look(3, "grown", 10, 0)
-	if want := map[string]time.Time{"written": time.Unix(2, 0), "grown": time.Unix(3, 0)}; !maps.Equal(still.changed, want) {
-		t.Errorf("got %v, want %v", still.changed, want)
+	if want := map[string]time.Time{"written": time.Unix(2, 0), "grown": time.Unix(3, 0)}; !maps.Equal(w.written, want) {
+		t.Errorf("got %v, want %v", w.written, want)
 	}
 }

@@ -11,11 +11,14 @@ import (
 	"github.com/kferry/kferry/internal/copy/provenance"
 	"github.com/kferry/kferry/internal/copy/pump"
 	"github.com/kferry/kferry/internal/copy/repair"
+	"github.com/kferry/kferry/internal/copy/stranded"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/handover"
 	"github.com/kferry/kferry/internal/inspect/status"
 	"github.com/kferry/kferry/internal/sync/catalog"
 	"github.com/kferry/kferry/internal/sync/groups"
+	"github.com/kferry/kferry/internal/sync/outlook"
+	"github.com/kferry/kferry/internal/sync/purge"
 )
 
 // flowRun is a flow while it has one journal.
@@ -29,6 +32,8 @@ type flowRun struct {
 	aclGate  *catalog.ACLGate
 	gate     *catalog.ConfigGate
 	groups   *groups.Job
+	outlook  *outlook.Job
+	stranded *stranded.Settler
 	topics   *topics
 	origins  *provenance.Tracker
 	takeover *handover.Takeover
@@ -46,6 +51,7 @@ func (s *supervisor) newRun(f *flow.Flow, gate *guard.Gate) *flowRun {
 	r := &flowRun{
 		flow: f, problems: s.problems, catalog: catalog.New(f, s.problems), gate: catalog.NewGate(f), groups: groups.NewJob(f, s.problems),
 		origins: provenance.New(f, s.problems), takeover: handover.NewTakeover(f, s.problems), demands: limit.NewExchange(f, s.worker.identity.ID),
+		outlook: outlook.NewJob(f, s.problems), stranded: stranded.New(f),
 	}
 	r.member = coord.New(coord.Settings{
 		Client: f.To.Admin, Group: f.WorkerGroup(), SessionTimeout: f.SessionTimeout, HeartbeatInterval: f.HeartbeatInterval,
@@ -56,14 +62,16 @@ func (s *supervisor) newRun(f *flow.Flow, gate *guard.Gate) *flowRun {
 	r.pump = pump.New(pump.Settings{
 		Flow: f, Journal: f.Journal.Writer(f.Clusters.SourceCluster, f.Clusters.TargetCluster), Budget: s.worker.budget, Leased: r.member.Held, Problems: s.problems,
 		Inherited: r.takeover.Inherited, Missing: r.catalog.Problem, Admit: r.gate.Admit, MayWrite: r.aclGate.Admit, Provenance: r.origins,
+		Stranded: r.stranded.Review,
 	})
+	r.stranded.Pump = r.pump
 	return r
 }
 
 // AddNeeds adds what all the jobs of a worker need of a flow's clusters.
 func AddNeeds(n *flow.Needs) {
 	for _, add := range []func(*flow.Needs){
-		flow.AddNeeds, pump.AddNeeds, provenance.AddNeeds, coord.AddNeeds, status.AddNeeds, handover.AddNeeds, groups.AddNeeds, catalog.AddNeeds,
+		flow.AddNeeds, pump.AddNeeds, provenance.AddNeeds, coord.AddNeeds, status.AddNeeds, handover.AddNeeds, groups.AddNeeds, catalog.AddNeeds, purge.AddNeeds,
 	} {
 		add(n)
 	}
@@ -87,6 +95,8 @@ func (r *flowRun) leaderJobs() []job {
 	return []job{
 		func(ctx context.Context) { r.catalog.Run(ctx, r.topics.mirrors, r.topics.changed) },
 		r.groups.Run,
+		func(ctx context.Context) { r.outlook.Run(ctx, r.topics.mirrors) },
+		func(ctx context.Context) { purge.Job{Flow: r.flow, Problems: r.problems}.Run(ctx, r.topics.mirrors) },
 	}
 }
 
@@ -96,6 +106,7 @@ func (r *flowRun) run(ctx context.Context) error {
 	defer r.origins.Close()
 	defer r.gate.Close()
 	defer r.aclGate.Close()
+	defer r.stranded.Close()
 	defer r.pump.Close()
 	stopping := ctx
 	ctx, r.abort = context.WithCancelCause(ctx)

@@ -1,6 +1,10 @@
 package worker
 
-import "github.com/kferry/kferry/internal/inspect/status"
+import (
+	"slices"
+
+	"github.com/kferry/kferry/internal/inspect/status"
+)
 
 // Monitors returns the view of each flow. They answer from the start, and follow the flows during Run.
 func (w *Worker) Monitors() []*status.Monitor {
@@ -16,5 +20,8 @@ func (s *supervisor) running() *status.Running {
 	if r == nil {
 		return nil
 	}
-	return &status.Running{Pump: r.pump, Journal: r.flow.Journal, Member: r.member.State(), Topics: r.topics.mirrors(), Groups: r.groups.Snapshot()}
+	return &status.Running{
+		Pump: r.pump, Journal: r.flow.Journal, Member: r.member.State(), Topics: r.topics.mirrors(), Groups: r.groups.Snapshot(),
+		Copies: slices.Concat(r.catalog.Wide(), r.outlook.Stalled()),
+	}
 }

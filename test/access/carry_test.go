@@ -11,8 +11,8 @@ import (
 // It does not run beside others, whose topics the wildcards would apply to.
 func TestPrefixesAndWildcardsReachTheCopiesAndNothingElse(t *testing.T) {
 	wildcards := []string{"ALLOW READ * *", "DENY ALL eve *"}
-	add(t, clusters(t)[0], wildcards...)
-	defer remove(t, clusters(t)[0], wildcards...)
+	clusters(t)[0].AddACLs(t, wildcards...)
+	defer clusters(t)[0].RemoveACLs(t, wildcards...)
 
 	for _, naming := range []string{"prefixed", "kept", "no separator", "renamed"} {
 		t.Run(naming, func(t *testing.T) {
@@ -28,8 +28,8 @@ func TestPrefixesAndWildcardsReachTheCopiesAndNothingElse(t *testing.T) {
 			}
 			local := remote(f.Prefix + "secret-local")
 			f.Target.CreateTopic(t, local, 1)
-			add(t, f.Target, "ALLOW READ bob "+local, "ALLOW READ eve "+local)
-			add(t, f.Source, "DENY READ bob "+f.Prefix+"secret...")
+			f.Target.AddACLs(t, "ALLOW READ bob "+local, "ALLOW READ eve "+local)
+			f.Source.AddACLs(t, "DENY READ bob "+f.Prefix+"secret...")
 
 			start(t, f, line)
 			waitACLs(t, f.Target, remote(secret), "ALLOW READ *", "DENY ALL eve", "DENY READ bob")
@@ -47,9 +47,9 @@ func TestNoRecordReachesACopyBeforeItsDeny(t *testing.T) {
 	secret, public := f.Topic(t, "secret", 1), f.Topic(t, "public", 1)
 	f.Fill(t, secret, 10)
 	f.Fill(t, public, 10)
-	add(t, f.Source, "ALLOW READ ann "+secret, "DENY READ bob "+secret)
+	f.Source.AddACLs(t, "ALLOW READ ann "+secret, "DENY READ bob "+secret)
 	allowCopying(t, f, "clerk")
-	add(t, f.Target, "ALLOW DESCRIBE clerk cluster", "ALLOW READ * "+f.SourceAlias+"...")
+	f.Target.AddACLs(t, "ALLOW DESCRIBE clerk cluster", "ALLOW READ * "+f.SourceAlias+"...")
 
 	worker := start(t, f, loginLines(f.TargetAlias, f.Target, "clerk")...)
 	f.WaitCopy(t, public)
@@ -60,8 +60,8 @@ func TestNoRecordReachesACopyBeforeItsDeny(t *testing.T) {
 	}
 	harness.Check(t, hasACLs(t, f.Target, f.Remote(secret)))
 
-	add(t, f.Target, "ALLOW ALTER clerk cluster")
-	defer remove(t, f.Target, "ALLOW ALTER clerk cluster")
+	f.Target.AddACLs(t, "ALLOW ALTER clerk cluster")
+	defer f.Target.RemoveACLs(t, "ALLOW ALTER clerk cluster")
 	f.WaitCopy(t, secret)
 	requireReaders(t, f.Target, f.Remote(secret), "ann", "eve")
 }
@@ -73,12 +73,12 @@ func TestADenyForEveryoneSparesOnlyKferry(t *testing.T) {
 			t.Parallel()
 			f := newFlow(t)
 			topic := f.Topic(t, "orders", 1)
-			add(t, f.Source, "ALLOW READ ann "+topic, "DENY ALL * "+topic)
-			add(t, f.Target, "ALLOW READ bob "+f.SourceAlias+"...")
+			f.Source.AddACLs(t, "ALLOW READ ann "+topic, "DENY ALL * "+topic)
+			f.Target.AddACLs(t, "ALLOW READ bob "+f.SourceAlias+"...")
 			lines, want := []string{}, []string{"ALLOW READ ann", "DENY ALL *"}
 			if login == "mirror" {
 				allowCopying(t, f, login)
-				add(t, f.Target, "ALLOW ALTER mirror cluster")
+				f.Target.AddACLs(t, "ALLOW ALTER mirror cluster")
 				lines, want = loginLines(f.TargetAlias, f.Target, login), []string{"DENY ALL bob"}
 			}
 			start(t, f, lines...)
@@ -95,14 +95,14 @@ func TestACopyStaysClosedWhereTopicsWithoutACLsAreOpen(t *testing.T) {
 	f := harness.NewFlow(clusters(t)[0], lenient(t))
 	granted, bare := f.Topic(t, "granted", 1), f.Topic(t, "bare", 1)
 	f.Fill(t, bare, 10)
-	add(t, f.Source, "ALLOW READ ann "+granted)
+	f.Source.AddACLs(t, "ALLOW READ ann "+granted)
 	const placeholder = "DENY ALL kferry-placeholder"
 
 	start(t, f)
 	f.WaitCopy(t, bare)
 	requireReaders(t, f.Target, f.Remote(bare))
 	waitACLs(t, f.Target, f.Remote(granted), "ALLOW READ ann", placeholder)
-	remove(t, f.Source, "ALLOW READ ann "+granted)
+	f.Source.RemoveACLs(t, "ALLOW READ ann "+granted)
 	waitACLs(t, f.Target, f.Remote(granted), placeholder)
 	requireReaders(t, f.Target, f.Remote(granted))
 }
@@ -114,8 +114,8 @@ func TestOneSourcesAllowDoesNotOpenAnothersRecords(t *testing.T) {
 	topic, target := first.Topic(t, "orders", 1), first.Target
 	second.Topic(t, "orders", 1)
 	second.Fill(t, topic, 10)
-	add(t, first.Source, "ALLOW READ ann "+topic, "ALLOW READ bob "+topic, "DENY READ eve "+topic)
-	add(t, second.Source, "ALLOW READ ann "+topic, "DENY READ eve "+topic)
+	first.Source.AddACLs(t, "ALLOW READ ann "+topic, "ALLOW READ bob "+topic, "DENY READ eve "+topic)
+	second.Source.AddACLs(t, "ALLOW READ ann "+topic, "DENY READ eve "+topic)
 
 	worker := start(t, first)
 	waitACLs(t, target, topic, "ALLOW READ ann", "ALLOW READ bob", "DENY READ eve")
@@ -125,15 +125,15 @@ func TestOneSourcesAllowDoesNotOpenAnothersRecords(t *testing.T) {
 	requireReaders(t, target, topic, "ann")
 
 	// The first flow made the DENY, which the second still needs.
-	remove(t, first.Source, "DENY READ eve "+topic)
-	add(t, first.Source, "DENY DELETE eve "+topic)
+	first.Source.RemoveACLs(t, "DENY READ eve "+topic)
+	first.Source.AddACLs(t, "DENY DELETE eve "+topic)
 	firstFile := file(t, first)
 	harness.StartWorker(t, firstFile)
 	waitStatus(t, firstFile, "ALLOW READ to User:bob", "is withheld")
-	remove(t, first.Source, "DENY DELETE eve "+topic)
+	first.Source.RemoveACLs(t, "DENY DELETE eve "+topic)
 	waitACLs(t, target, topic, "ALLOW READ ann", "DENY READ eve")
-	remove(t, second.Source, "DENY READ eve "+topic)
-	add(t, second.Source, "ALLOW READ bob "+topic)
+	second.Source.RemoveACLs(t, "DENY READ eve "+topic)
+	second.Source.AddACLs(t, "ALLOW READ bob "+topic)
 	waitACLs(t, target, topic, "ALLOW READ ann", "ALLOW READ bob")
 }
 
@@ -142,8 +142,8 @@ func TestAPairMadeByHandGetsItsDenyWithTheFirstRecord(t *testing.T) {
 	f := newFlow(t)
 	topic := f.Topic(t, "orders", 1)
 	f.Target.CreateTopic(t, topic, 1)
-	add(t, f.Source, "DENY READ bob "+topic)
-	add(t, f.Target, "ALLOW READ * "+topic)
+	f.Source.AddACLs(t, "DENY READ bob "+topic)
+	f.Target.AddACLs(t, "ALLOW READ * "+topic)
 
 	worker := start(t, f, append(bothWays(f), "sync.topic.acls.interval.seconds=5")...)
 	worker.WaitEvent(t, harness.Event{"msg": "flow started", "flow": f.Name()})

@@ -73,71 +73,11 @@ func loginLines(alias string, c *harness.Cluster, user string) []string {
 	}
 }
 
-// parse reads an ACL such as "DENY READ bob orders". A name that ends in "..." is a prefix, and
-// "cluster" and "groups" are those resources.
-func parse(t *testing.T, acl string) *kadm.ACLBuilder {
-	t.Helper()
-	words := strings.Fields(acl)
-	operation, err := kmsg.ParseACLOperation(words[1])
-	harness.Check(t, err)
-	b := kadm.NewACLs().Operations(operation).ResourcePatternType(kadm.ACLPatternLiteral)
-	if words[0] == "DENY" {
-		b.Deny("User:" + words[2]).DenyHosts("*")
-	} else {
-		b.Allow("User:" + words[2]).AllowHosts("*")
-	}
-	switch name, prefixed := strings.CutSuffix(words[3], "..."); {
-	case name == "cluster":
-		return b.Clusters()
-	case name == "groups":
-		return b.Groups("*")
-	case prefixed:
-		return b.Topics(name).ResourcePatternType(kadm.ACLPatternPrefixed)
-	default:
-		return b.Topics(name)
-	}
-}
-
-// add and remove return once the broker goes by the change.
-func add(t *testing.T, c *harness.Cluster, acls ...string) {
-	t.Helper()
-	for _, acl := range acls {
-		results, err := c.Admin.CreateACLs(t.Context(), parse(t, acl))
-		harness.Check(t, err)
-		harness.Check(t, results[0].Err)
-		harness.Until(t, acl, func() bool { return len(describe(t, c, parse(t, acl))) > 0 })
-	}
-}
-
-func remove(t *testing.T, c *harness.Cluster, acls ...string) {
-	t.Helper()
-	for _, acl := range acls {
-		results, err := c.Admin.DeleteACLs(t.Context(), parse(t, acl))
-		harness.Check(t, err)
-		harness.Check(t, results[0].Err)
-		harness.Until(t, "the end of "+acl, func() bool { return len(describe(t, c, parse(t, acl))) == 0 })
-	}
-}
-
-func describe(t *testing.T, c *harness.Cluster, filter *kadm.ACLBuilder) (acls []string) {
-	t.Helper()
-	results, err := c.Admin.DescribeACLs(t.Context(), filter)
-	harness.Check(t, err)
-	for _, result := range results {
-		harness.Check(t, result.Err)
-		for _, a := range result.Described {
-			acls = append(acls, fmt.Sprint(a.Permission, " ", a.Operation, " ", strings.TrimPrefix(a.Principal, "User:")))
-		}
-	}
-	slices.Sort(acls)
-	return acls
-}
-
 // hasACLs compares the literal ACLs of a topic with ones such as "DENY READ bob".
 func hasACLs(t *testing.T, c *harness.Cluster, topic string, want ...string) error {
 	t.Helper()
 	filter := kadm.NewACLs().Topics(topic).ResourcePatternType(kadm.ACLPatternLiteral).Allow().AllowHosts().Deny().DenyHosts().Operations(kadm.OpAny)
-	if got := describe(t, c, filter); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	if got := c.DescribeACLs(t, filter); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		return fmt.Errorf("topic %s has the ACLs %q, not %q", topic, got, want)
 	}
 	return nil
@@ -191,6 +131,6 @@ func waitStatus(t *testing.T, file string, parts ...string) {
 // allowCopying gives a user what a flow needs on its target, apart from rights on the cluster.
 func allowCopying(t *testing.T, f *harness.Flow, user string) {
 	for _, resource := range []string{"mm2-...", "srm-meta.internal", f.SourceAlias + "...", "groups"} {
-		add(t, f.Target, "ALLOW ALL "+user+" "+resource)
+		f.Target.AddACLs(t, "ALLOW ALL "+user+" "+resource)
 	}
 }

@@ -13,19 +13,19 @@ func TestWhatKferryMadeGoesWithItsOriginal(t *testing.T) {
 	t.Parallel()
 	f := newFlow(t)
 	orders, dropped := f.Topic(t, "orders", 1), f.Topic(t, "dropped", 1)
-	add(t, f.Source, "ALLOW READ ann "+orders, "ALLOW ALL bob "+orders, "ALLOW READ eve "+orders, "DENY WRITE bob "+orders,
+	f.Source.AddACLs(t, "ALLOW READ ann "+orders, "ALLOW ALL bob "+orders, "ALLOW READ eve "+orders, "DENY WRITE bob "+orders,
 		"ALLOW READ * "+dropped, "DENY READ bob "+dropped)
-	add(t, f.Target, "ALLOW READ eve "+f.Remote(orders)) // as MirrorMaker 2 would have
+	f.Target.AddACLs(t, "ALLOW READ eve "+f.Remote(orders)) // as MirrorMaker 2 would have
 
 	worker := start(t, f)
 	waitACLs(t, f.Target, f.Remote(orders), "ALLOW READ ann", "ALLOW READ bob", "ALLOW READ eve", "DENY WRITE bob")
 	waitACLs(t, f.Target, f.Remote(dropped), "ALLOW READ *", "DENY READ bob")
-	remove(t, f.Source, "ALLOW READ ann "+orders)
+	f.Source.RemoveACLs(t, "ALLOW READ ann "+orders)
 	waitACLs(t, f.Target, f.Remote(orders), "ALLOW READ bob", "ALLOW READ eve", "DENY WRITE bob")
 	requireReaders(t, f.Target, f.Remote(orders), "bob", "eve")
 	worker.Kill()
 
-	remove(t, f.Source, "ALLOW ALL bob "+orders, "ALLOW READ eve "+orders, "DENY WRITE bob "+orders)
+	f.Source.RemoveACLs(t, "ALLOW ALL bob "+orders, "ALLOW READ eve "+orders, "DENY WRITE bob "+orders)
 	narrower := file(t, f, f.Name()+".topics="+orders)
 	worker = harness.StartWorker(t, narrower)
 	waitACLs(t, f.Target, f.Remote(orders), "ALLOW READ eve")
@@ -49,19 +49,19 @@ func TestASourceThatHidesItsACLsRevokesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFlow(t)
 	topic := f.Topic(t, "orders", 1)
-	add(t, f.Source, "ALLOW ALL clerk "+f.Prefix+"...", "ALLOW DESCRIBE clerk cluster", "ALLOW READ ann "+topic, "DENY READ bob "+topic)
+	f.Source.AddACLs(t, "ALLOW ALL clerk "+f.Prefix+"...", "ALLOW DESCRIBE clerk cluster", "ALLOW READ ann "+topic, "DENY READ bob "+topic)
 	limited := file(t, f, loginLines(f.SourceAlias, f.Source, "clerk")...)
 	harness.StartWorker(t, limited)
 	waitACLs(t, f.Target, f.Remote(topic), "ALLOW READ ann", "ALLOW READ clerk", "DENY READ bob")
 
-	remove(t, f.Source, "ALLOW DESCRIBE clerk cluster", "ALLOW READ ann "+topic)
+	f.Source.RemoveACLs(t, "ALLOW DESCRIBE clerk cluster", "ALLOW READ ann "+topic)
 	waitStatus(t, limited, "denies Describe on the cluster", "even if their originals have gone")
 	if harness.Kferry(t, "status", "--config", limited, "--fail-if-unhealthy").Code == 0 {
 		t.Error("the flow is called healthy")
 	}
 	harness.Check(t, hasACLs(t, f.Target, f.Remote(topic), "ALLOW READ ann", "ALLOW READ clerk", "DENY READ bob"))
 
-	add(t, f.Source, "ALLOW DESCRIBE clerk cluster")
+	f.Source.AddACLs(t, "ALLOW DESCRIBE clerk cluster")
 	waitACLs(t, f.Target, f.Remote(topic), "ALLOW READ clerk", "DENY READ bob")
 }
 
@@ -72,8 +72,8 @@ func TestAStandbyFlowLeavesTheOriginalsACLsAlone(t *testing.T) {
 	orders, local := f.Topic(t, "orders", 1), f.Prefix+"local"
 	f.Fill(t, orders, 10)
 	f.Target.CreateTopic(t, local, 1)
-	add(t, f.Source, "ALLOW READ ann "+orders, "DENY READ eve "+orders)
-	add(t, f.Target, "ALLOW READ bob "+f.Prefix+"...", "DENY WRITE ann "+orders)
+	f.Source.AddACLs(t, "ALLOW READ ann "+orders, "DENY READ eve "+orders)
+	f.Target.AddACLs(t, "ALLOW READ bob "+f.Prefix+"...", "DENY WRITE ann "+orders)
 
 	start(t, f, bothWays(f)...)
 	f.WaitCopy(t, orders)
@@ -82,9 +82,9 @@ func TestAStandbyFlowLeavesTheOriginalsACLsAlone(t *testing.T) {
 	waitACLs(t, f.Source, local, "ALLOW READ bob")
 	harness.Check(t, hasACLs(t, f.Source, orders, "ALLOW READ ann", "DENY READ eve"))
 
-	remove(t, f.Source, "ALLOW READ ann "+orders, "DENY READ eve "+orders)
+	f.Source.RemoveACLs(t, "ALLOW READ ann "+orders, "DENY READ eve "+orders)
 	waitACLs(t, f.Target, orders, "DENY WRITE ann")
-	add(t, f.Target, "DENY READ eve "+local)
+	f.Target.AddACLs(t, "DENY READ eve "+local)
 	waitACLs(t, f.Source, local, "ALLOW READ bob", "DENY READ eve")
 	harness.Check(t, hasACLs(t, f.Source, orders))
 }
@@ -94,12 +94,12 @@ func TestTheLastACLOfASourceIsRevokedToo(t *testing.T) {
 	f := harness.NewFlow(lenient(t), clusters(t)[1])
 	topic := f.Topic(t, "orders", 1)
 	acls := []string{"ALLOW READ * " + topic, "DENY READ bob " + topic}
-	add(t, f.Source, acls...)
+	f.Source.AddACLs(t, acls...)
 	worker := start(t, f)
 	waitACLs(t, f.Target, f.Remote(topic), "ALLOW READ *", "DENY READ bob")
 	worker.Stop(t)
 
-	remove(t, f.Source, acls...)
+	f.Source.RemoveACLs(t, acls...)
 	worker = start(t, f)
 	waitACLs(t, f.Target, f.Remote(topic))
 	worker.WaitLog(t, "removed ACLs", "DENY READ")

@@ -3,6 +3,9 @@
 package check_test
 
 import (
+	"errors"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -23,7 +26,8 @@ func TestRightsAndLimitsOnKafka(t *testing.T) {
 	source, target := clusters[0], clusters[1]
 	source.CreateTopic(t, "orders", 2)
 	check := func(lines ...string) harness.Result {
-		return harness.Kferry(t, "check", guardedFile(t, source.Bootstrap(), target.Via("USERS"), "open-sesame", append(lines, "A.security.protocol = PLAINTEXT", "sync.topic.acls.enabled = false")...))
+		file := guardedFile(t, source.Bootstrap(), target.Via("USERS"), "open-sesame", append(lines, "A.security.protocol = PLAINTEXT", "sync.topic.acls.enabled = false")...)
+		return spelledOut(harness.Kferry(t, "check", file))
 	}
 	allow := func(operations ...kadm.ACLOperation) {
 		created, err := target.Admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:mirror").AllowHosts().
@@ -47,8 +51,16 @@ func TestRightsAndLimitsOnKafka(t *testing.T) {
 	target.Commit(t, "wakes-the-coordinator", kadm.Offset{Topic: "mm2-offsets.A.internal", LeaderEpoch: -1})
 	expect(t, check(), 1, append(lacking, "AlterConfigs --topic mm2-offsets.A.internal")...)
 
-	allow(kadm.OpRead, kadm.OpWrite, kadm.OpCreate, kadm.OpAlter, kadm.OpAlterConfigs)
-	harness.Until(t, "the ACLs apply", func() bool { return check().Code == 0 })
+	asAdministrator := strings.NewReplacer("kafka-acls", "acls", target.Via("USERS"), target.Bootstrap())
+	for _, command := range regexp.MustCompile(`(?m)^(kafka-acls .*) "\$@"$`).FindAllStringSubmatch(check().Stdout, -1) {
+		harness.Tool(t, strings.Fields(asAdministrator.Replace(command[1]))...)
+	}
+	harness.Eventually(t, "the script's ACLs to apply", func() error {
+		if result := check(); result.Code != 0 || strings.Contains(result.Stdout, "kafka-acls") {
+			return errors.New(result.Stdout)
+		}
+		return nil
+	})
 	expect(t, check(), 0, "NOT kafka-acls", "will keep and accept", "NOT max.message.bytes=200000", "NOT older than", "get 1 replica")
 	target.CreateTopic(t, "A.orders", 2, "message.timestamp.before.max.ms=86400000", "max.message.bytes=200000")
 	expect(t, check(), 0, "refuses records older than 24h0m0s", "max.message.bytes=200000")

@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -138,6 +139,19 @@ func guardedFile(t *testing.T, source, target, password string, lines ...string)
 	}, lines...)...)
 }
 
+// spelledOut adds to the output of check a line for each right that its scripts grant, as a command of its own.
+func spelledOut(result harness.Result) harness.Result {
+	operation, resource := regexp.MustCompile(`--operation \S+`), regexp.MustCompile(`--cluster|--(topic|group) \S+`)
+	for _, command := range regexp.MustCompile(`(?m)^(kafka-acls --add --allow-principal \S+) .*`).FindAllStringSubmatch(result.Stdout, -1) {
+		for _, does := range operation.FindAllString(command[0], -1) {
+			for _, on := range resource.FindAllString(command[0], -1) {
+				result.Stdout += fmt.Sprintln(command[1], does, on)
+			}
+		}
+	}
+	return result
+}
+
 func TestEachMissingRightComesWithItsACL(t *testing.T) {
 	t.Parallel()
 	const acl = "kafka-acls --add --allow-principal User:mirror --operation "
@@ -170,7 +184,7 @@ func TestEachMissingRightComesWithItsACL(t *testing.T) {
 			t.Parallel()
 			source, target := guarded(t, "a", sourceGrants, c.source, kfake.SeedTopics(2, "orders")), guarded(t, "b", targetGrants, c.target)
 			file := guardedFile(t, source, target, "open-sesame", c.line)
-			expect(t, harness.Kferry(t, "check", file, "--groups", "billing"), c.code, c.phrase, "NOT open-sesame")
+			expect(t, spelledOut(harness.Kferry(t, "check", file, "--groups", "billing")), c.code, c.phrase, "NOT open-sesame")
 		})
 	}
 }
@@ -183,7 +197,10 @@ func TestOneRightMissingOnManyTopicsStaysShort(t *testing.T) {
 	}
 	source := guarded(t, "a", sourceGrants, []grant{"Read topic"}, kfake.SeedTopics(1, topics...))
 	result := harness.Kferry(t, "check", guardedFile(t, source, guarded(t, "b", targetGrants, nil), "open-sesame", "topics = .*"))
-	expect(t, result, 1, "and 1195 more like these", "and 1150 more copied and 0 skipped")
+	expect(t, result, 1, "denies Read on topics t0, t1, t10 and 1197 more", "and 1150 more copied and 0 skipped")
+	if commands, topics := strings.Count(result.Stdout, "kafka-acls --add"), strings.Count(result.Stdout, " --topic t"); commands != 12 || topics != 1200 {
+		t.Errorf("the script has %d commands for %d topics", commands, topics)
+	}
 }
 
 func TestAFlowThatRunCanRunIsNotFailed(t *testing.T) {
@@ -199,7 +216,7 @@ func TestAFlowThatRunCanRunIsNotFailed(t *testing.T) {
 	source := guarded(t, "a", sourceGrants, []grant{"DescribeConfigs topic"}, kfake.SeedTopics(1, "orders"))
 	target := guarded(t, "b", append([]grant{"Read topic mm2-", "Read topic srm-", "Read topic A.checkpoints"}, targetGrants...), []grant{"Read topic"})
 	checked := harness.Kferry(t, "check", guardedFile(t, source, target, "open-sesame", "sync.topic.configs.enabled = false"))
-	expect(t, checked, 0, "Ready: 1 flow", acl+"DescribeConfigs --topic orders", acl+"Read --topic A.orders", "NOT FAILED")
+	expect(t, spelledOut(checked), 0, "Ready: 1 flow", acl+"DescribeConfigs --topic orders", acl+"Read --topic A.orders", "NOT FAILED")
 }
 
 func TestItListsTheGroupsThatRunSyncs(t *testing.T) {

@@ -4,6 +4,7 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 )
 
@@ -149,4 +151,37 @@ func (p *Page) Screenshot(t T, name string) {
 		png := run(t, p, chromedp.FullScreenshot(100))
 		Check(t, os.WriteFile(filepath.Join(dir, name+".png"), png, 0o644))
 	}
+}
+
+// Press presses keys in whatever has the focus.
+func (p *Page) Press(t T, keys string) {
+	t.Helper()
+	run(t, p, chromedp.KeyEvent(keys))
+}
+
+// Touch taps the middle of the first element that a CSS selector matches.
+func (p *Page) Touch(t T, selector string) {
+	t.Helper()
+	var point input.TouchPoint
+	Check(t, json.Unmarshal([]byte(p.Evaluate(t, fmt.Sprintf(`(element => {
+		element.scrollIntoView({block: "center"});
+		const box = element.getBoundingClientRect();
+		return JSON.stringify({x: box.x + box.width / 2, y: box.y + box.height / 2});
+	})(document.querySelector(%q))`, selector))), &point))
+	for _, touch := range []input.DispatchTouchEventParams{{Type: "touchStart", TouchPoints: []*input.TouchPoint{&point}}, {Type: "touchEnd", TouchPoints: []*input.TouchPoint{}}} {
+		_, err := chromedp.Call(p.ctx, input.DispatchTouchEvent, touch)
+		Check(t, err)
+	}
+}
+
+// Reload loads the page again.
+func (p *Page) Reload(t T) {
+	t.Helper()
+	run(t, p, chromedp.Reload())
+}
+
+// WaitTrue waits until some JavaScript is true.
+func (p *Page) WaitTrue(t T, expression string) {
+	t.Helper()
+	Until(t, expression, func() bool { return p.Evaluate(t, expression) == "true" })
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,6 +29,7 @@ type Options struct {
 	Listeners map[string]string // further listeners: name to security protocol
 	Racks     bool              // each broker has a rack of its own: see Broker.Rack
 	ZooKeeper bool              // in place of KRaft; implied for Kafka 2
+	Secured   bool              // it has an authorizer, and flows log in with SCRAM
 }
 
 // Relayed names the listener that Options.Relay adds.
@@ -61,6 +63,9 @@ func StartAll(t T, options ...Options) []*Cluster {
 	clusters := make([]*Cluster, len(options))
 	for i, o := range options {
 		o.Brokers = cmp.Or(o.Brokers, 1)
+		if o.Secured {
+			o.Listeners, o.Settings = map[string]string{SCRAM: "SASL_PLAINTEXT"}, slices.Concat(securedSettings(), o.Settings)
+		}
 		c := &Cluster{owner: t, options: o, id: newClusterID()}
 		if o.Fake {
 			c.planFake(t)
@@ -74,6 +79,9 @@ func StartAll(t T, options ...Options) []*Cluster {
 	}
 	for _, c := range clusters {
 		c.waitReady(t)
+		if c.options.Secured {
+			c.admitFlows(t)
+		}
 	}
 	return clusters
 }

@@ -52,15 +52,12 @@ func (f *Flow) Remote(topic string) string {
 }
 
 // Settings returns the lines of a properties file that concern this flow alone: all but `clusters`.
-// A cluster that has relays is reached through them.
 func (f *Flow) Settings() []string {
-	lines := []string{
-		f.SourceAlias + ".bootstrap.servers=" + f.Source.outerBootstrap(),
-		f.TargetAlias + ".bootstrap.servers=" + f.Target.outerBootstrap(),
+	lines := slices.Concat(f.Source.Connection(f.SourceAlias), f.Target.Connection(f.TargetAlias), []string{
 		f.Name() + ".enabled=true",
 		f.Name() + ".topics=" + f.Prefix + ".*",
 		f.Name() + ".groups=" + f.Prefix + ".*",
-	}
+	})
 	if f.Source.shared {
 		// Heartbeats bypass the filters, so the flow's lanes would depend on which tests ran before.
 		lines = append(lines, f.Name()+".heartbeats.replication.enabled=false")
@@ -117,11 +114,4 @@ func (c *Cluster) WaitRecords(t T, topic string, want [][]*kgo.Record) {
 	if err := Compare(want, c.Read(t, topic, Uncommitted)); err != nil {
 		t.Fatalf("%s: %v", topic, err)
 	}
-}
-
-func (c *Cluster) outerBootstrap() string {
-	if c.options.Relay {
-		return c.Via(Relayed)
-	}
-	return c.Bootstrap()
 }

@@ -38,15 +38,21 @@ func Java(t T, source string, args ...string) string {
 	return Tool(t, slices.Concat([]string{"class", WriteFile(t, "Main.java", source)}, args)...)
 }
 
-// CompileJava compiles source files against Kafka's client jar, and returns the directory of the classes. It lasts
-// as long as shared clusters do.
-func CompileJava(t T, files ...string) string {
+// StreamsJar returns the path of Kafka Streams, which is not among the brokers' jars. It comes without RocksDB.
+func StreamsJar(t T) string {
+	t.Helper()
+	return strings.TrimSpace(Tool(t, "streams-jar"))
+}
+
+// CompileJava compiles a source file against Kafka's client jar and any others, and returns the directory of the
+// classes. It lasts as long as shared clusters do.
+func CompileJava(t T, file string, libraries ...string) string {
 	t.Helper()
 	classes := TempDir(ownedBy{t, &processScope})
 	jars := filepath.Join(strings.TrimSpace(Tool(t, "jars")), "kafka-clients-*.jar")
 	clients, err := filepath.Glob(jars)
 	Check(t, err)
-	javac := exec.Command("javac", slices.Concat([]string{"-Xlint:all", "-Werror", "-cp", strings.Join(clients, ":"), "-d", classes}, files)...)
+	javac := exec.Command("javac", "-Xlint:all", "-Werror", "-cp", strings.Join(append(clients, libraries...), ":"), "-d", classes, file)
 	Spawn(t, "javac", javac).Wait(t).OK(t)
 	return classes
 }

@@ -7,6 +7,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/kferry/kferry/internal/inspect/status"
 	"github.com/kferry/kferry/test/harness"
 )
 
@@ -53,4 +56,39 @@ func TestTheDashboardFollowsTheDemo(t *testing.T) {
 	output := demo.Wait(t).OK(t)
 	requireEqualSides(t, output)
 	requireText(t, output, `"event":"blocked"`, `"event":"recovered"`, "analytics")
+}
+
+func TestTheDashboardGivesTheVerdictWithAPausedLaneAndALostSource(t *testing.T) {
+	f := fakeFlow(t)
+	topic, group := f.Topic(t, "orders", 1), f.Prefix+"billing"
+	f.Fill(t, topic, 100)
+	f.Source.Commit(t, group, kadm.Offset{Topic: topic, At: 20})
+	file := f.File(t, noHeartbeats, "emit.checkpoints.interval.seconds=1")
+	w := harness.StartWorker(t, file)
+	served(t, w).until(t, "the group", func(flow status.Flow) bool { return len(flow.Groups) == 1 })
+	page := harness.OpenPage(t, "http://"+w.Addr+"/#/groups")
+	waitRow := func(move, reread, skipped, stranded string) {
+		t.Helper()
+		page.WaitText(t, "tbody tr", strings.Join([]string{move, reread, skipped, stranded, ""}, "\t"))
+	}
+	waitRow("ready", "0", "0", "0")
+	page.WaitCount(t, ".badge.copying", 1)
+
+	harness.Kferry(t, "pause", "--config", file).OK(t)
+	served(t, w).until(t, "the pause", func(flow status.Flow) bool { return flow.State == status.Paused })
+	f.Fill(t, topic, 5000)
+	f.Target.DeleteRecords(t, f.Remote(topic), 0, 90)
+	waitRow("not ready", "0", "70", "5,000")
+	page.WaitCount(t, ".badge.copying", 0)
+	page.WaitText(t, "main", "0 of 1 group", "would skip 70 records", "kferry resume")
+	page.Screenshot(t, "paused")
+
+	f.Source.Kill()
+	waitRow("not ready", "0", "70", "≥ 5,000")
+	page.WaitText(t, ".findings", "cannot be asked", "kferry failover")
+	page.Visit(t, "#/")
+	page.WaitText(t, ".tiles", "≥ 5,000", "Not ready")
+	page.WaitText(t, `[data-metric="replication-records-lag"] figcaption`, "unknown")
+	page.Screenshot(t, "lost-source")
+	page.RequireNoErrors(t)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kferry/kferry/internal/api"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/inspect/status"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/test/harness"
 )
 
@@ -115,16 +116,16 @@ func TestPausedLanesAndGroupsShowWithAndWithoutAWorker(t *testing.T) {
 	f.Source.Commit(t, group, kadm.Offset{Topic: topic, At: 20, LeaderEpoch: -1})
 	file := f.File(t, noHeartbeats, "emit.checkpoints.interval.seconds=1")
 	w := harness.StartWorker(t, file)
-	ready := func(flow status.Flow) bool {
-		return len(flow.Groups) == 1 && flow.Groups[0].Group == group && flow.Groups[0].Ready() && flow.CheckpointAgeSeconds != nil
+	stands := func(flow status.Flow, want readiness.Readiness) bool {
+		return len(flow.Groups) == 1 && flow.Groups[0].Group == group && flow.Groups[0].Readiness == want && flow.CheckpointAgeSeconds != nil
 	}
-	command(t, file).until(t, "the group", func(flow status.Flow) bool { return ready(flow) && flow.Groups[0].LagRecords == 30 })
+	command(t, file).until(t, "the group", func(flow status.Flow) bool { return stands(flow, readiness.Ready) && flow.Groups[0].LagRecords == 30 })
 
 	harness.Kferry(t, "pause", "--config", file).OK(t)
 	served(t, w).until(t, "the pause", func(flow status.Flow) bool { return flow.State == status.Paused })
 	f.Source.Begin(t, harness.Numbered(topic, 0, 8)...).Commit(t)
 	paused := func(flow status.Flow) bool {
-		return ready(flow) && flow.Topics[0].State == status.Paused && flow.LagRecords == 8
+		return stands(flow, readiness.NotReady) && flow.Groups[0].Stranded == 8 && flow.Topics[0].State == status.Paused && flow.LagRecords == 8
 	}
 	if flow := command(t, file).until(t, "the lag of a paused lane", paused); !flow.Healthy {
 		t.Errorf("a pause is a problem: %+v", flow.Problems)

@@ -16,10 +16,10 @@ import (
 	"github.com/kferry/kferry/test/harness"
 )
 
-// The third cluster is also the one that dies, so the test that kills it does not run beside the others.
-var kafkaClusters = harness.Shared(eagerCleaner, eagerCleaner, harness.Options{})
+// The third cluster is also the one that dies, so the tests that kill it do not run beside the others.
+var kafkaClusters = harness.Shared(eagerCleaner, eagerCleaner, harness.Options{Secured: true})
 
-var eagerCleaner = harness.Options{Settings: []string{"log.cleaner.backoff.ms=200"}}
+var eagerCleaner = harness.Options{Secured: true, Settings: []string{"log.cleaner.backoff.ms=200"}}
 
 func kafkaFlow(t *testing.T) *harness.Flow {
 	t.Helper()
@@ -123,5 +123,12 @@ func TestNoGroupSkipsARecordOfATopicThatBothSidesCompactOnKafka(t *testing.T) {
 		if again := len(before(target, want)) - len(before(target, at)); at > want || answer.Exact && again > 0 {
 			t.Errorf("%s is at %d (exact: %t), and its first unread record at %d", group, at, answer.Exact, want)
 		}
+	}
+}
+
+func TestMovesThatOnceWentWrongOnKafka(t *testing.T) {
+	t.Parallel()
+	for name, check := range moveCases() {
+		t.Run(name, func(t *testing.T) { check(t, kafkaFlow(t)) })
 	}
 }

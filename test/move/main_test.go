@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kferry/kferry/internal/inspect/status"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/record/mm2"
 	"github.com/kferry/kferry/test/harness"
 )
@@ -82,7 +84,42 @@ type report struct {
 			Risk  struct{ Reread, Lose int64 } `json:"if_source_died"`
 		}
 	} `json:"groups"`
-	Warnings []string `json:"warnings"`
+	Warnings     []string `json:"warnings"`
+	CanStart     bool     `json:"can_start"`
+	CountedTwice int64    `json:"counted_twice_at_most"`
+	Verdict      readiness.Verdict
+}
+
+// kindsOf lists a standing's findings in their order.
+func kindsOf(s readiness.Standing) string {
+	var kinds []string
+	for _, f := range s.Findings {
+		kinds = append(kinds, string(f.Kind))
+	}
+	return strings.Join(kinds, " ")
+}
+
+// says runs a command, and requires an exit code and some parts of its output, which it returns.
+func says(t *testing.T, code int, args []string, parts ...string) string {
+	t.Helper()
+	result := harness.Kferry(t, args...)
+	said := strings.Join(strings.Fields(result.Stdout+result.Stderr), " ")
+	if result.Code != code || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(said, part) }) {
+		t.Fatalf("%s: want exit code %d and %q, got %d and\n%s%s", args[0], code, parts, result.Code, result.Stdout, result.Stderr)
+	}
+	return said
+}
+
+// waitStatus waits until 'kferry status' shows what is wanted of a flow, and returns that view.
+func waitStatus(t *testing.T, file string, f *harness.Flow, what string, holds func(status.Flow) bool) (view status.Flow) {
+	t.Helper()
+	harness.Eventually(t, "status to show "+what, func() error {
+		if view = runJSON[status.Report](t, 0, command("status", file, f)).Flows[0]; !holds(view) {
+			return fmt.Errorf("it shows %+v", view)
+		}
+		return nil
+	})
+	return view
 }
 
 func (r report) waits() string {

@@ -157,7 +157,7 @@ func TestOffsetsTravelAlongAChain(t *testing.T) {
 	waitCommit(t, second.Target, group, second.Remote(first.Remote(topic)), 0, 20)
 }
 
-func TestRecordsThatNoFlowCarriesAreWarnedOf(t *testing.T) {
+func TestAGroupIsNotPlacedPastRecordsThatNoFlowCarries(t *testing.T) {
 	for name, end := range map[string]func(*testing.T, *harness.Worker){
 		"the worker has stopped":              func(t *testing.T, w *harness.Worker) { w.Stop(t) },
 		"the journal is behind the last copy": func(_ *testing.T, w *harness.Worker) { w.Kill() },
@@ -177,15 +177,13 @@ func TestRecordsThatNoFlowCarriesAreWarnedOf(t *testing.T) {
 			end(t, worker)
 
 			plan := runJSON[report](t, 0, command("switchover", file, f, "--dry-run"))
-			expect(t, "the position", plan.Groups[0].Offsets[0].New, 17)
-			if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "no flow carries") {
-				t.Errorf("the warnings are %q", plan.Warnings)
-			}
+			expect(t, "the position", plan.Groups[0].Offsets[0].New, 10)
+			expect(t, "what it reads again", plan.Verdict.Reread, 2)
 		})
 	}
 }
 
-func TestAGroupOnTheTargetIsNotMovedPastLocalRecordsForNothing(t *testing.T) {
+func TestAGroupOnTheTargetIsNotMovedPastLocalRecords(t *testing.T) {
 	f := fakeFlow(t)
 	f.SameName = true
 	m := startMigration(t, f, "emit.checkpoints.enabled=false")
@@ -198,6 +196,6 @@ func TestAGroupOnTheTargetIsNotMovedPastLocalRecordsForNothing(t *testing.T) {
 	harness.Kferry(t, m.switchover("--yes", "--consumers-only")...).OK(t)
 	expect(t, "the offset", m.offset(t), 95)
 	commit(t, f.Source, m.group, m.topic, 103)
-	harness.Kferry(t, m.switchover("--yes", "--consumers-only")...).OK(t)
-	expect(t, "the offset once it has read more on the source", m.offset(t), 113)
+	expect(t, "what it reads again", runJSON[report](t, 0, m.switchover("--yes", "--consumers-only")).Verdict.Reread, 3)
+	expect(t, "the offset once it has read more on the source", m.offset(t), 95)
 }

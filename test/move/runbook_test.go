@@ -16,7 +16,9 @@ import (
 // operator follows runbooks on two clusters, which they call A and B.
 type operator struct {
 	*harness.Flow
-	file string
+	file     string
+	settings []string // for its file, beyond the runbook's
+	worker   *harness.Worker
 }
 
 var (
@@ -34,7 +36,10 @@ func (o *operator) follow(t *testing.T, name string, prose map[string]func()) {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(harness.Root(t), "docs", "runbooks", name))
 	harness.Check(t, err)
-	addresses := strings.NewReplacer("a.example.com:9092", o.Source.Bootstrap(), "b.example.com:9092", o.Target.Bootstrap())
+	addresses := strings.NewReplacer(
+		"A.bootstrap.servers = a.example.com:9092", strings.Join(o.Source.Connection("A"), "\n"),
+		"B.bootstrap.servers = b.example.com:9092", strings.Join(o.Target.Connection("B"), "\n"),
+	)
 	for _, step := range runbookStep.Split(string(text), -1) {
 		title, _, _ := strings.Cut(step, "\n")
 		if act := prose[title]; act != nil {
@@ -43,7 +48,7 @@ func (o *operator) follow(t *testing.T, name string, prose map[string]func()) {
 		}
 		for _, block := range runbookBlock.FindAllStringSubmatch(step, -1) {
 			if block[1] == "properties" {
-				o.file = harness.WriteFile(t, "mm2.properties", addresses.Replace(block[2]))
+				o.file = harness.WriteFile(t, "mm2.properties", append([]string{addresses.Replace(block[2])}, o.settings...)...)
 				continue
 			}
 			for line := range strings.Lines(block[2]) {
@@ -58,11 +63,14 @@ func (o *operator) follow(t *testing.T, name string, prose map[string]func()) {
 
 func (o *operator) run(t *testing.T, line string) {
 	t.Helper()
+	if o.Source.Fake != nil {
+		line = strings.Replace(line, "--fence", "", 1) // as the runbook says, where there is no authorizer
+	}
 	switch words := strings.Fields(strings.ReplaceAll(line, "mm2.properties", o.file)); {
 	case words[0] != "kferry":
 		t.Fatalf("%q is not a command that the test can run", line)
 	case words[1] == "run":
-		harness.StartWorker(t, words[2], words[3:]...)
+		o.worker = harness.StartWorker(t, words[2], words[3:]...)
 	default:
 		t.Log(line, harness.Command{Args: words[1:], Stdin: "y\n"}.Run(t).OK(t))
 	}
@@ -97,6 +105,7 @@ func TestTheMigrationRunbook(t *testing.T) {
 			expect(t, "the offset of the other", committed(t, b, "audit", topic, 0).At, b.Size(t, topic))
 			write(t, b, topic, 5)
 		},
+		"Retire the flow": func() { o.worker.Stop(t) },
 	})
 }
 

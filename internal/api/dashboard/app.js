@@ -1,114 +1,145 @@
 // The dashboard is a function from a Model to elements. This file keeps the model, and draws it again
 // whenever the worker answers or the user chooses something.
 
-import { load } from "./data.js";
-import { html, patch, svg } from "./dom.js";
+import { topBar } from "./bar.js";
+import { loadLines, loadReport } from "./data.js";
+import { html, patch } from "./dom.js";
+import { selectCommand } from "./findings.js";
 import { clock } from "./format.js";
 import { groupsPage } from "./groups.js";
-import { flowPage, overviewPage, verdict } from "./overview.js";
-import { empty } from "./parts.js";
-import { parseRoute } from "./route.js";
+import { flowPage, headline, overviewPage } from "./overview.js";
+import { empty, heading } from "./parts.js";
+import { pointerAfter } from "./pointer.js";
+import { options, parseAddress, passOn, withChoices } from "./route.js";
 import { topicPage } from "./topic.js";
 import { topicsPage } from "./topics.js";
 import { workersPage } from "./workers.js";
 
 const refreshMillis = 2000;
+const lateMillis = 2500;
 const themeKey = "kferry-theme";
-const pageChoices = { search: "", flow: "", show: "", sort: "", page: "0" };
 
-/** @type {Choices} */
-const choices = { minutes: "5", throughput: "record-rate", lag: "replication-records-lag", theme: localStorage.getItem(themeKey) ?? "", ...pageChoices };
-/** @type {Model | null} */
-let model = null;
+let address = parseAddress(location.hash);
+let theme = localStorage.getItem(themeKey) ?? "";
+/** @type {StatusReport | null} */
+let report = null;
+/** @type {Model["lines"]} */
+let lines = {};
+/** @type {Model["hover"]} */
+let hover = null;
 let failure = "";
 let loading = new AbortController();
+let linesAreLoading = false;
 let timer = 0;
 
-/** @param {Model} shown */
-function page(shown) {
-  const { route } = shown;
-  if (route.page === "topic") return topicPage(shown, route);
-  return { overview: overviewPage, flow: flowPage, topics: topicsPage, groups: groupsPage, workers: workersPage }[route.page](shown);
+function missingPage() {
+  return [heading("No such page", "The dashboard has nothing at this address. The link may have been cut short."), empty(html("a", { href: "#/" }, "Go to the overview."))];
 }
 
-function topBar() {
-  const current = parseRoute(location.hash).page;
-  const section = current === "flow" ? "overview" : current === "topic" ? "topics" : current;
-  const dark = choices.theme ? choices.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  return html("header", { class: "bar" }, html("div", {},
-    html("a", { class: "brand", href: "#/" }, html("img", { src: "logo.svg", alt: "", width: 26, height: 26 }), "kferry"),
-    html("nav", {}, ["Overview", "Topics", "Groups", "Workers"].map((title) =>
-      html("a", { href: `#/${title.toLowerCase()}`, "aria-current": title.toLowerCase() === section && "page" }, title))),
-    html("span", { class: `pulse ${failure ? "blocked" : "copying"}` }, model && (failure ? "Offline" : "Live")),
-    html("a", { class: "plain", href: "v2/openapi.json" }, "API"),
-    html("a", { class: "plain", href: "metrics" }, "Metrics"),
-    html("button", { class: "theme", "data-set": "theme", value: dark ? "light" : "dark", "aria-label": `Use the ${dark ? "light" : "dark"} theme` },
-      svg("svg", { viewBox: "0 0 20 20", width: 18, height: 18, "aria-hidden": "true" },
-        svg("circle", { cx: 10, cy: 10, r: 7.5 }), svg("path", { d: "M10 2.5a7.5 7.5 0 0 1 0 15z" })))));
+/** @param {Model} model */
+function page(model) {
+  const { route } = model;
+  if (route.page === "topic") return topicPage(model, route);
+  return { overview: overviewPage, flow: flowPage, topics: topicsPage, groups: groupsPage, workers: workersPage, missing: missingPage }[route.page](model);
 }
 
 function draw() {
   const app = document.getElementById("app");
   if (!app) return;
-  const since = model && ` What is shown is from ${clock(Date.parse(model.report.time), true)}.`;
-  patch(app, html("div", { id: "app" },
-    topBar(),
+  const since = report && ` What is shown is from ${clock(Date.parse(report.time), true)}.`;
+  const wanted = html("div", { id: "app" },
+    topBar(address.route, theme, report && !failure),
     html("div", { class: "offline", role: "alert" }, failure && [`The worker does not answer (${failure}).`, since, " Trying again…"]),
-    html("main", { class: failure && "stale", "data-page": model?.route.page }, model ? page(model) : !failure && empty("Loading…"))));
-  document.documentElement.dataset.theme = choices.theme;
-  document.title = model && !failure ? `${verdict(model.report.flows).text} · kferry` : "kferry";
+    html("main", { class: failure && "stale", "data-page": address.route.page, "data-key": JSON.stringify(address.route) },
+      report ? page({ ...address, report, lines, hover }) : !failure && empty("Loading…")));
+  passOn(wanted, address.choices);
+  patch(app, wanted);
+  document.documentElement.dataset.theme = theme;
+  document.title = report && !failure ? `${headline(report.flows).text} · kferry` : "kferry";
 }
 
-async function refresh() {
-  clearTimeout(timer);
-  loading.abort();
-  const { signal } = (loading = new AbortController());
-  const route = parseRoute(location.hash);
-  try {
-    const loaded = await load(route, choices, signal);
-    if (model && JSON.stringify(route) !== JSON.stringify(model.route)) turnPage();
-    model = { route, choices, hover: model?.hover ?? null, ...loaded };
-    failure = "";
-  } catch (error) {
-    if (signal.aborted) return;
-    failure = error instanceof Error ? error.message : String(error);
-  }
-  if (!document.hidden) timer = setTimeout(refresh, refreshMillis);
+/** @param {string} cause */
+function fail(cause) {
+  failure = cause;
   draw();
 }
 
-function turnPage() {
-  Object.assign(choices, pageChoices);
-  document.querySelector("main")?.replaceChildren();
-  scrollTo(0, 0);
+/** @param {AbortSignal} signal */
+async function refresh(signal) {
+  const late = setTimeout(() => fail(failure || "it is late"), lateMillis);
+  try {
+    report = await loadReport(address.route, signal);
+    failure = "";
+    draw();
+    void refreshLines(report, signal);
+  } catch (error) {
+    if (!signal.aborted) fail(error instanceof Error ? error.message : String(error));
+  }
+  clearTimeout(late);
+  if (!signal.aborted) timer = setTimeout(() => refresh(signal), refreshMillis);
+}
+
+/**
+ * The charts come at their own pace, so that they never hold up the figures.
+ * @param {StatusReport} of
+ * @param {AbortSignal} signal
+ */
+async function refreshLines(of, signal) {
+  if (linesAreLoading) return;
+  linesAreLoading = true;
+  const loaded = await loadLines(of, address, signal);
+  if (signal.aborted) return;
+  linesAreLoading = false;
+  lines = loaded;
+  draw();
+}
+
+function restart() {
+  clearTimeout(timer);
+  loading.abort();
+  loading = new AbortController();
+  linesAreLoading = false;
+  if (!document.hidden) void refresh(loading.signal);
+}
+
+function follow() {
+  const before = address.route;
+  address = parseAddress(location.hash);
+  if (JSON.stringify(before) !== JSON.stringify(address.route)) {
+    lines = {};
+    scrollTo(0, 0);
+  }
+  draw();
+  restart();
 }
 
 /** @param {Event} event */
 function choose(event) {
   const control = event.target instanceof Element && event.target.closest(event.type === "click" ? "button[data-set]" : "[data-set]");
   if (!(control instanceof HTMLButtonElement || control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) return;
-  const key = /** @type {keyof Choices} */ (control.dataset.set);
-  if (key in pageChoices) choices.page = "0";
-  choices[key] = control.value;
-  if (key === "theme") localStorage.setItem(themeKey, choices.theme);
-  if (key in pageChoices || key === "theme") draw();
-  else void refresh();
+  const key = control.dataset.set ?? "";
+  if (key === "theme") {
+    localStorage.setItem(themeKey, (theme = control.value));
+  } else {
+    address.choices = { ...address.choices, ...(key in options ? {} : { page: "0" }), [key]: control.value };
+    history.replaceState(null, "", withChoices(location.hash, address.choices));
+  }
+  draw();
+  if (key in options) restart();
 }
 
-/** @param {PointerEvent} event */
+/** @param {Event} event */
 function point(event) {
-  const box = event.target instanceof Element && event.target.closest(".chart")?.querySelector(".grid")?.getBoundingClientRect();
-  const hover = box ? Math.min(Math.max((event.clientX - box.left) / box.width, 0), 1) : null;
-  if (model && hover !== model.hover) {
-    model.hover = hover;
-    draw();
-  }
+  const next = pointerAfter(event, hover);
+  if (next === hover) return;
+  hover = next;
+  draw();
 }
 
 addEventListener("click", choose);
+addEventListener("click", selectCommand);
 addEventListener("input", choose);
-addEventListener("pointermove", point);
-addEventListener("hashchange", refresh);
-document.addEventListener("visibilitychange", refresh);
-draw();
-void refresh();
+for (const type of ["pointerdown", "pointermove", "keydown", "focusout"]) addEventListener(type, point);
+addEventListener("hashchange", follow);
+document.addEventListener("visibilitychange", restart);
+follow();

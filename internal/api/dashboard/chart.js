@@ -2,12 +2,13 @@ import { latencyMetric } from "./data.js";
 import { html, svg } from "./dom.js";
 import { bytes, clock, compact, duration, millis, nothing } from "./format.js";
 import { card, choice } from "./parts.js";
+import { options } from "./route.js";
 
-/** @type {Record<string, {spell: (value: number) => string, least: number, seconds?: number}>} */
+/** @type {Record<string, {spell: (value: number) => string, least: number, seconds?: number, absent?: string}>} */
 const units = {
   "record-rate": { spell: (value) => `${compact(value)}/s`, least: 4 },
   "byte-rate": { spell: (value) => `${bytes(value)}/s`, least: 400 },
-  "replication-records-lag": { spell: (value) => compact(Math.round(value)), least: 20 },
+  "replication-records-lag": { spell: (value) => compact(Math.round(value)), least: 20, absent: "unknown" },
   "replication-seconds-lag": { spell: duration, least: 1, seconds: 1 },
   [latencyMetric]: { spell: millis, least: 4, seconds: 0.001 },
 };
@@ -17,7 +18,7 @@ const shortestSpanMillis = 20000;
 
 /** @param {Model} model */
 export function rangeChoice(model) {
-  return choice(model, "minutes", "Time range", [["5", "5 min"], ["15", "15 min"], ["60", "1 h"], ["360", "6 h"], ["1440", "24 h"]]);
+  return choice(model, "minutes", "Time range", options.minutes);
 }
 
 /**
@@ -28,8 +29,8 @@ export function charts(model) {
   const { throughput, lag } = model.choices;
   const span = spanOf(Object.values(model.lines).flat());
   return html("div", { class: "charts" },
-    card("Throughput", choice(model, "throughput", "Unit of throughput", [["record-rate", "Records"], ["byte-rate", "Bytes"]]), chart(model, throughput, span)),
-    card("Lag", choice(model, "lag", "Unit of lag", [["replication-records-lag", "Records"], ["replication-seconds-lag", "Time"]]), chart(model, lag, span)),
+    card("Throughput", choice(model, "throughput", "Unit of throughput", options.throughput), chart(model, throughput, span)),
+    card("Lag", choice(model, "lag", "Unit of lag", options.lag), chart(model, lag, span)),
     card("Latency", false, chart(model, latencyMetric, span)));
 }
 
@@ -38,7 +39,7 @@ export function charts(model) {
  * @param {Line[]} lines
  */
 function spanOf(lines) {
-  const times = lines.flatMap(({ series }) => [series.samples[0], series.samples.at(-1)]).flatMap((sample) => (sample ? Date.parse(sample.time) : []));
+  const times = lines.flatMap(({ series }) => [series?.samples[0], series?.samples.at(-1)]).flatMap((sample) => (sample ? Date.parse(sample.time) : []));
   const to = times.length ? Math.max(...times) : Date.now();
   return { from: Math.min(to - shortestSpanMillis, ...times), to };
 }
@@ -63,8 +64,8 @@ function gridStep(highest, unitSeconds) {
  */
 function chart(model, metric, span) {
   const lines = model.lines[metric] ?? [];
-  const { spell, least, seconds } = units[metric];
-  const highest = Math.max(least, ...lines.flatMap((line) => line.series.samples.map((sample) => sample.avg)));
+  const { spell, least, seconds, absent } = units[metric];
+  const highest = Math.max(least, ...lines.flatMap((line) => line.series?.samples.map((sample) => sample.max) ?? []));
   const step = gridStep(highest, seconds);
   const levels = Array.from({ length: Math.ceil(highest / step) + 1 }, (_, i) => i * step);
   const x = (/** @type {number} */ time) => (100 * (time - span.from)) / (span.to - span.from);
@@ -74,9 +75,9 @@ function chart(model, metric, span) {
   const ticks = [0, 1, 2, 3, 4].map((i) => (Math.ceil(span.from / tick) + i) * tick).filter((time) => x(time) > 2 && x(time) < 94);
 
   const pointed = model.hover === null ? span.to : span.from + model.hover * (span.to - span.from);
-  const readings = lines.map((line) => ({ line, sample: sampleAt(line.series, pointed) }));
+  const readings = lines.map((line) => ({ line, sample: line.series && sampleAt(line.series, pointed) }));
 
-  return html("figure", { class: "chart", "data-metric": metric },
+  return html("figure", { class: "chart", "data-metric": metric, tabindex: 0, "aria-label": "A chart. The arrow keys move through its time" },
     svg("svg", { class: "plot", role: "img", "aria-label": `${metric} over time` },
       levels.map((level) => [
         svg("line", { class: "grid", x1: 0, x2: "100%", y1: `${y(level)}%`, y2: `${y(level)}%` }),
@@ -84,12 +85,14 @@ function chart(model, metric, span) {
       ]),
       ticks.map((time) => svg("text", { x: `${x(time)}%`, y: "100%", dy: 18, "text-anchor": "middle" }, clock(time, tick < 60000))),
       svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, lines.map((line) =>
-        svg("g", { class: `hue${line.hue}` }, runsOf(line.series).map((run) => trace(run.map((sample) => [x(Date.parse(sample.time)), y(sample.avg)])))))),
+        svg("g", { class: line.look }, line.series && runsOf(line.series).map((run) => trace(run, x, y))))),
       model.hover !== null && svg("line", { class: "pointer", x1: `${x(pointed)}%`, x2: `${x(pointed)}%`, y1: 0, y2: "100%" }),
-      readings.map(({ line, sample }) => sample && svg("circle", { class: `hue${line.hue}`, cx: `${x(Date.parse(sample.time))}%`, cy: `${y(sample.avg)}%`, r: 3.5 })),
-      lines.every((line) => line.series.samples.length === 0) && svg("text", { x: "50%", y: "40%", "text-anchor": "middle" }, "Nothing in this range")),
+      readings.map(({ line, sample }) => sample && svg("circle", { class: line.look, cx: `${x(Date.parse(sample.time))}%`, cy: `${y(sample.avg)}%`, r: 3.5 })),
+      lines.length > 0 && lines.every((line) => line.series?.samples.length === 0) && svg("text", { x: "50%", y: "40%", "text-anchor": "middle" }, "Nothing in this range")),
     html("figcaption", {},
-      readings.map(({ line, sample }) => html("span", { class: `key hue${line.hue}` }, line.name, html("strong", {}, sample ? spell(sample.avg) : nothing))),
+      readings.map(({ line, sample }) => html("span", { class: `key ${line.look}` }, line.name,
+        html("strong", {}, sample ? spell(sample.avg) : line.series ? absent ?? nothing : "not loaded"),
+        sample && spell(sample.max) !== spell(sample.avg) && `peak ${spell(sample.max)}`)),
       html("time", {}, model.hover !== null && clock(pointed, true))));
 }
 
@@ -119,11 +122,18 @@ function runsOf(series) {
   return runs;
 }
 
-/** @param {number[][]} points */
-function trace(points) {
-  const outline = `M${points.map((point) => point.map((value) => value.toFixed(2))).join("L")}h0`;
+/**
+ * The line is the mean of each step. The area reaches its peak, which a mean would hide.
+ * @param {Sample[]} run
+ * @param {(time: number) => number} x
+ * @param {(value: number) => number} y
+ */
+function trace(run, x, y) {
+  const across = (/** @type {Sample} */ sample) => x(Date.parse(sample.time)).toFixed(2);
+  const outline = (/** @type {"avg" | "max"} */ of) => `M${run.map((sample) => `${across(sample)},${y(sample[of]).toFixed(2)}`).join("L")}h0`;
   return [
-    svg("path", { class: "area", d: `${outline}V100H${points[0][0].toFixed(2)}Z` }),
-    svg("path", { class: "line", d: outline }),
+    svg("path", { class: "area", d: `${outline("max")}V100H${across(run[0])}Z` }),
+    svg("path", { class: "peak", d: outline("max") }),
+    svg("path", { class: "line", d: outline("avg") }),
   ];
 }

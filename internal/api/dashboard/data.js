@@ -1,7 +1,8 @@
 import { flowName } from "./format.js";
 import { path } from "./route.js";
 
-export const hues = 6;
+const hues = 6;
+const dashes = 3;
 export const latencyMetric = "replication-latency-ms";
 const samples = 150;
 const timeoutMillis = 15000;
@@ -11,6 +12,12 @@ export const states = ["blocked", "stopped", "starting", "copying", "paused", "i
 
 /** @param {Progress} item */
 export const stuck = (item) => item.state === "blocked" || item.state === "stopped";
+
+/**
+ * A backlog that is not shrinking.
+ * @param {Progress} item
+ */
+export const losing = (item) => item.state === "copying" && item.lag_records > 0 && item.catch_up_seconds === null;
 
 /**
  * @template Item
@@ -45,34 +52,58 @@ export function sourcesOf(report, route) {
 }
 
 /**
- * A flow keeps its colour on every page.
+ * The copy of the same topic that goes the other way.
+ * @param {StatusReport} report
+ * @param {Copy} out
+ */
+export function backOf(report, out) {
+  return copiesOf(report.flows.filter((flow) => flow.source === out.flow.target && flow.target === out.flow.source))
+    .find(({ topic }) => topic.topic === out.topic.topic || topic.topic === out.topic.target_topic);
+}
+
+/**
+ * The classes by which a flow looks the same on every page. Once the colours are used up, lines are dashed.
  * @param {StatusReport} report
  * @param {Flow} flow
  */
-export const hueOf = (report, flow) => report.flows.indexOf(flow) % hues;
+export function lookOf(report, flow) {
+  const place = report.flows.indexOf(flow);
+  return `hue${place % hues} dash${Math.floor(place / hues) % dashes}`;
+}
 
 /**
+ * Addresses are relative, so that a proxy may put the dashboard under any path.
  * @param {string} url
  * @param {AbortSignal} signal
  */
 async function get(url, signal) {
   const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMillis)]) });
-  if (response.status === 404) return null; // a topic has gone since the report
   if (!response.ok) throw new Error(`it answered ${response.status}`);
   return response.json();
 }
 
 /**
- * Loads what a page shows. Addresses are relative, so that a proxy may put the dashboard under any path.
+ * Loads all flows, with the lanes of the one topic whose page is shown.
  * @param {Route} route
- * @param {Choices} choices
  * @param {AbortSignal} signal
  */
-export async function load(route, choices, signal) {
-  /** @type {StatusReport | null} */
-  const report = await get(route.page === "topic" ? `v2/status?topic=${path(route.topic)}` : "v2/status?lanes=false", signal);
-  if (!report) throw new Error("it has no status route");
+export async function loadReport(route, signal) {
+  /** @type {[StatusReport, StatusReport | false]} */
+  const [report, detail] = await Promise.all([get("v2/status?lanes=false", signal), route.page === "topic" && get(`v2/status?topic=${path(route.topic)}`, signal)]);
+  report.flows.forEach((flow, i) => {
+    if (detail) flow.topics = flow.topics.map((topic) => detail.flows[i].topics.find((other) => other.topic === topic.topic) ?? topic);
+  });
+  return report;
+}
 
+/**
+ * Loads a page's charts. A line that fails has no series.
+ * @param {StatusReport} report
+ * @param {Address} address
+ * @param {AbortSignal} signal
+ */
+export async function loadLines(report, address, signal) {
+  const { route, choices } = address;
   // No history is older than the oldest worker, and asking for more would only make the samples coarse.
   const started = Math.min(...report.flows.flatMap((flow) => flow.workers.map((worker) => Date.parse(worker.started))));
   const minutes = Math.max(Math.min(Number(choices.minutes), Math.ceil((Date.parse(report.time) - started) / 60000)), 1);
@@ -80,14 +111,13 @@ export async function load(route, choices, signal) {
   /** @type {Record<string, Line[]>} */
   const lines = {};
   await Promise.all([choices.throughput, choices.lag, latencyMetric].map(async (metric) => {
-    const loaded = await Promise.all(chartedOn(report, route).slice(0, hues).map(async ({ flow, url }) => ({
+    lines[metric] = await Promise.all(chartedOn(report, route).map(async ({ flow, url }) => ({
       name: flowName(flow),
-      hue: hueOf(report, flow),
-      series: await get(`v2/${url}/${metric}?minutes=${minutes}&samples=${samples}`, signal),
+      look: lookOf(report, flow),
+      series: await get(`v2/${url}/${metric}?minutes=${minutes}&samples=${samples}`, signal).catch(() => null),
     })));
-    lines[metric] = loaded.filter((line) => line.series);
   }));
-  return { report, lines };
+  return lines;
 }
 
 /**
@@ -98,11 +128,7 @@ function chartedOn(report, route) {
   switch (route.page) {
     case "overview":
     case "flow":
-      return flowsOf(report, route)
-        .toSorted((a, b) => Number(a.healthy) - Number(b.healthy))
-        .slice(0, hues)
-        .sort((a, b) => report.flows.indexOf(a) - report.flows.indexOf(b))
-        .map((flow) => ({ flow, url: path("cluster-metrics", flow.source, flow.target) }));
+      return flowsOf(report, route).map((flow) => ({ flow, url: path("cluster-metrics", flow.source, flow.target) }));
     case "topic":
       return sourcesOf(report, route).map(({ flow, topic }) => ({ flow, url: path("topic-metrics", flow.source, flow.target, topic.topic) }));
     default:

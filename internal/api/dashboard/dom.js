@@ -53,12 +53,43 @@ export function patch(shown, wanted) {
   for (const { name, value } of wanted.attributes) {
     if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   }
-  const children = [...wanted.childNodes];
-  while (shown.childNodes.length > children.length) shown.lastChild?.remove();
-  children.forEach((child, i) => {
-    const present = shown.childNodes[i];
-    if (!present) shown.append(child);
-    else if (present.nodeName === child.nodeName) patch(present, child);
-    else present.replaceWith(child);
+  if (shown instanceof HTMLInputElement && wanted instanceof HTMLInputElement && shown.value !== wanted.value) shown.value = wanted.value;
+  const chosen = wanted instanceof HTMLSelectElement && wanted.value;
+  patchChildren(shown, wanted);
+  if (shown instanceof HTMLSelectElement && chosen !== false && shown.value !== chosen) shown.value = chosen;
+}
+
+/**
+ * Names each child by its data-key or its tag, and by how many such came before it.
+ * @param {Element} parent
+ */
+function named(parent) {
+  /** @type {Map<string, number>} */
+  const seen = new Map();
+  return new Map([...parent.childNodes].map((child) => {
+    const kind = `${child.nodeName} ${child instanceof Element ? child.getAttribute("data-key") : ""}`;
+    seen.set(kind, (seen.get(kind) ?? 0) + 1);
+    return [`${seen.get(kind)} ${kind}`, child];
+  }));
+}
+
+/**
+ * @param {Element} shown
+ * @param {Element} wanted
+ */
+function patchChildren(shown, wanted) {
+  const present = named(shown);
+  const children = [...named(wanted)].map(([name, child]) => {
+    const kept = present.get(name);
+    present.delete(name);
+    if (kept) patch(kept, child);
+    return kept ?? child;
   });
+  for (const gone of present.values()) gone.remove();
+  // A node loses the focus when it is moved, so the others go round it.
+  let next = shown.firstChild;
+  for (const child of children) {
+    if (child === next || child.contains(document.activeElement)) next = child.nextSibling;
+    else shown.insertBefore(child, next);
+  }
 }

@@ -6,6 +6,13 @@ export const nothing = "–";
 /** @param {number} value */
 export const count = (value) => whole.format(value);
 
+/**
+ * A count that may be only the last one known.
+ * @param {number} value
+ * @param {boolean} known
+ */
+export const atLeast = (value, known) => (known ? count(value) : value > 0 ? `≥ ${count(value)}` : "unknown");
+
 /** @param {number} value */
 export const compact = (value) => short.format(value);
 

@@ -1,4 +1,4 @@
-import { hueOf, stuck } from "./data.js";
+import { lookOf, stuck } from "./data.js";
 import { svg } from "./dom.js";
 import { compact, flowName } from "./format.js";
 import { flowLink } from "./route.js";
@@ -23,7 +23,7 @@ export function flowMap(report) {
   return svg("svg", { class: "map", viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Clusters and flows" },
     report.flows.map((flow) => {
       const twoWay = report.flows.some((other) => other.source === flow.target && other.target === flow.source);
-      return arrow(flow, hueOf(report, flow), spotOf(flow.source), spotOf(flow.target), twoWay ? 76 : 0);
+      return arrow(flow, lookOf(report, flow), spotOf(flow.source), spotOf(flow.target), twoWay ? 76 : 0);
     }),
     clusters.map((name) => clusterNode(name, spotOf(name))));
 }
@@ -64,12 +64,12 @@ function rim(from, toward, margin) {
 
 /**
  * @param {Flow} flow
- * @param {number} hue
+ * @param {string} look
  * @param {Spot} source
  * @param {Spot} target
  * @param {number} bend how far the curve keeps to its left, out of the way of the opposite flow
  */
-function arrow(flow, hue, source, target, bend) {
+function arrow(flow, look, source, target, bend) {
   const [dx, dy] = [target.x - source.x, target.y - source.y];
   const length = Math.hypot(dx, dy);
   const aside = Math.min(bend, length / 3) / length;
@@ -82,7 +82,7 @@ function arrow(flow, hue, source, target, bend) {
   const blocked = flow.lane_states.blocked;
   const label = blocked ? `${compact(blocked)} blocked` : flow.state === "copying" ? `${compact(Math.round(flow.record_rate))}/s` : flow.state;
   const labelWidth = 22 + 7 * label.length;
-  return svg("a", { href: flowLink(flow), class: `arrow ${stuck(flow) ? "blocked" : `hue${hue}`}`, "aria-label": `${flowName(flow)}: ${flow.state}` },
+  return svg("a", { href: flowLink(flow), class: `arrow ${stuck(flow) ? "blocked" : look}`, "aria-label": `${flowName(flow)}: ${flow.state}` },
     svg("path", { class: "track", d: curve }),
     svg("path", { class: flow.record_rate > 0 ? "cargo moving" : "cargo", d: curve }),
     svg("path", { class: "head", d: "M-3 -7L9 0L-3 7Z", transform: `translate(${end.x} ${end.y}) rotate(${degrees})` }),

@@ -1,11 +1,14 @@
 import { charts, rangeChoice } from "./chart.js";
-import { copiesOf, flowsOf, hueOf, sum } from "./data.js";
+import { copiesOf, flowsOf, lookOf, losing, sum } from "./data.js";
 import { html } from "./dom.js";
+import { findings } from "./findings.js";
 import { bytes, count, flowName, plural } from "./format.js";
 import { groupColumns, groupsOf } from "./groups.js";
 import { flowMap } from "./map.js";
-import { badge, byUrgency, card, empty, findings, heading, progressColumns, table, tiles } from "./parts.js";
+import { byUrgency, card, empty, heading, stateBadge } from "./parts.js";
 import { flowLink } from "./route.js";
+import { progressColumns, table } from "./table.js";
+import { tiles } from "./tiles.js";
 import { topicColumns } from "./topics.js";
 import { eventsCard, eventsOf, workersCard } from "./workers.js";
 
@@ -15,7 +18,7 @@ const rowsShown = 8;
  * The answer to "is it copying?", in a few words.
  * @param {Flow[]} flows
  */
-export function verdict(flows) {
+export function headline(flows) {
   const lanes = (/** @type {State} */ state) => sum(flows, (flow) => flow.lane_states[state] ?? 0);
   const troubled = flows.filter((flow) => !flow.healthy);
   if (lanes("blocked")) return { tone: "blocked", text: `${plural(lanes("blocked"), "lane")} ${lanes("blocked") === 1 ? "is" : "are"} blocked` };
@@ -23,7 +26,10 @@ export function verdict(flows) {
   if (flows.some((flow) => flow.state === "starting")) return { tone: "starting", text: "Starting" };
   if (lanes("paused")) return { tone: "paused", text: `${plural(lanes("paused"), "lane")} ${lanes("paused") === 1 ? "is" : "are"} paused` };
   if (flows.every((flow) => flow.topic_count === 0)) return { tone: "idle", text: "No topic is copied" };
-  return { tone: "copying", text: flows.some((flow) => flow.lag_seconds >= 5) ? "Copying, with a backlog" : "Everything is up to date" };
+  if (flows.some((flow) => !flow.lag_known)) return { tone: "paused", text: "The lag is unknown" };
+  if (flows.some((flow) => losing(flow) || flow.topics.some(losing))) return { tone: "paused", text: "Falling behind" };
+  if (flows.some((flow) => flow.lag_seconds >= 5)) return { tone: "starting", text: "Catching up" };
+  return { tone: "copying", text: "Everything is up to date" };
 }
 
 /** @param {Flow[]} flows */
@@ -38,7 +44,7 @@ const findingsOf = (flows) => flows.map((flow) => ({ flow, problems: flow.proble
 /** @param {Model} model */
 export function overviewPage(model) {
   const { flows } = model.report;
-  const { tone, text } = verdict(flows);
+  const { tone, text } = headline(flows);
   return [
     heading([html("span", { class: `light ${tone}` }), text], `${plural(flows.length, "flow")} · ${extent(flows)}`, rangeChoice(model)),
     findings(model, findingsOf(flows)),
@@ -56,7 +62,7 @@ export function flowPage(model) {
   const [flow] = flows;
   const limit = flow.limit_bytes_per_second ? ` · limited to ${bytes(flow.limit_bytes_per_second)}/s` : "";
   return [
-    heading([flowName(flow), badge(flow.state)], extent(flows) + limit, rangeChoice(model)),
+    heading([flowName(flow), stateBadge(flow)], extent(flows) + limit, rangeChoice(model)),
     findings(model, findingsOf(flows)),
     tiles(flows),
     charts(model),
@@ -69,7 +75,7 @@ export function flowPage(model) {
 function flowsTable({ report }) {
   const shared = progressColumns((/** @type {Flow} */ flow) => flow);
   return table([
-    { title: "Flow", wide: true, cell: (flow) => html("a", { href: flowLink(flow), class: `key hue${hueOf(report, flow)}` }, flowName(flow)) },
+    { title: "Flow", wide: true, names: true, main: true, cell: (flow) => html("a", { href: flowLink(flow), class: `key ${lookOf(report, flow)}` }, flowName(flow)) },
     shared.state,
     { title: "Topics", numeric: true, cell: (flow) => count(flow.topic_count) },
     shared.lag, shared.behind, shared.records, shared.bytes,

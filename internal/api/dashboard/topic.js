@@ -1,8 +1,12 @@
 import { charts, rangeChoice } from "./chart.js";
-import { sourcesOf } from "./data.js";
+import { backOf, sourcesOf } from "./data.js";
 import { html } from "./dom.js";
-import { count, nothing } from "./format.js";
-import { badge, byUrgency, card, empty, faint, findings, flowAnchor, heading, pagedTable, progressColumns, table, tiles } from "./parts.js";
+import { findings } from "./findings.js";
+import { count, flowName, nothing } from "./format.js";
+import { byUrgency, card, empty, faint, heading, stateBadge } from "./parts.js";
+import { topicLink } from "./route.js";
+import { flowColumn, pagedTable, progressColumns, table } from "./table.js";
+import { tiles } from "./tiles.js";
 import { topicColumns } from "./topics.js";
 import { eventsCard } from "./workers.js";
 
@@ -18,9 +22,11 @@ export function topicPage(model, route) {
   }
   const worst = sources.map(({ topic }) => topic).sort(byUrgency)[0];
   const origins = sources.map(({ flow, topic }) => `${topic.topic} on ${flow.source}`).join(" and ");
+  const backs = sources.flatMap((copy) => backOf(model.report, copy) ?? []).map((back) =>
+    [" · ", html("a", { href: topicLink(back) }, `The other direction: ${flowName(back.flow)}`)]);
   const events = sources.flatMap(({ flow, topic }) => flow.events.filter((event) => event.topic === topic.topic).map((event) => ({ flow, event })));
   return [
-    heading([route.topic, badge(worst.state)], `On ${route.target}, copied from ${origins}`, rangeChoice(model)),
+    heading([route.topic, stateBadge(worst)], [`On ${route.target}, copied from ${origins}`, backs], rangeChoice(model)),
     findings(model, sources.map(({ flow, topic }) => ({ flow, problems: gather(topic, "problem"), warnings: gather(topic, "warning") }))),
     tiles(sources.map(({ topic }) => topic)),
     charts(model),
@@ -58,8 +64,8 @@ function lanesTable(model, sources) {
   const offset = (/** @type {number | null} */ value) => (value === null ? faint(nothing) : count(value));
   /** @type {(Column<Row> | false)[]} */
   const columns = [
-    { title: "Partition", cell: ({ lane }) => lane.partition },
-    sources.length > 1 && { title: "Flow", cell: ({ flow }) => flowAnchor(flow) },
+    { title: "Partition", names: true, main: true, cell: ({ lane }) => lane.partition },
+    sources.length > 1 && flowColumn,
     shared.state,
     { title: "Worker", wide: true, cell: ({ lane }) => faint(lane.worker ?? nothing) },
     { title: "Next offset", numeric: true, cell: ({ lane }) => offset(lane.offset) },

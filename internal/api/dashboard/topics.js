@@ -1,8 +1,10 @@
 import { copiesOf, states, stuck } from "./data.js";
 import { html } from "./dom.js";
 import { count, flowName, millis, nothing, plural } from "./format.js";
-import { byUrgency, choice, empty, faint, flowAnchor, heading, matches, pagedTable, progressColumns, searchBox } from "./parts.js";
+import { byUrgency, choice, empty, faint, heading, matches, searchBox } from "./parts.js";
 import { topicLink } from "./route.js";
+import { flowColumn, pagedTable, progressColumns } from "./table.js";
+import { verdictColumns } from "./verdict.js";
 
 /**
  * @param {boolean} withFlow
@@ -11,12 +13,13 @@ import { topicLink } from "./route.js";
 export function topicColumns(withFlow) {
   const shared = progressColumns((/** @type {Copy} */ copy) => copy.topic);
   return [
-    { title: "Topic", sort: "topic", wide: true, cell: (copy) => [
+    { title: "Topic", sort: "topic", wide: true, names: true, main: true, cell: (copy) => [
       html("a", { href: topicLink(copy) }, copy.topic.topic),
       copy.topic.target_topic !== copy.topic.topic && faint(` as ${copy.topic.target_topic}`),
     ] },
-    withFlow && { title: "Flow", cell: (copy) => flowAnchor(copy.flow) },
+    withFlow && flowColumn,
     shared.state,
+    verdictColumns((/** @type {Copy} */ copy) => copy.topic.move).move,
     { title: "Lanes", sort: "partitions", numeric: true, cell: ({ topic }) =>
       (stuck(topic) ? `${count(topic.lane_states[topic.state] ?? 0)} of ${count(topic.partitions)}` : count(topic.partitions)) },
     shared.lag, shared.behind, shared.catchUp, shared.retention, shared.records, shared.bytes,

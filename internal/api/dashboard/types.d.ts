@@ -18,6 +18,19 @@ interface Problem { kind: string; cause: string; remedy: string }
 
 interface Finding extends Problem { jobs?: string[]; lanes?: number; topics?: string[]; since?: string }
 
+interface MoveFinding extends Problem { level: "blocker" | "gap" | "cost"; routine?: boolean }
+
+/** The verdict on moving a group, a topic or a flow. */
+interface Standing {
+  can_move: boolean;
+  readiness: "ready" | "replays" | "not-ready";
+  reread_records: number;
+  skipped_records: number;
+  stranded_records: number;
+  stranded_known: boolean;
+  findings: MoveFinding[];
+}
+
 interface Lane extends Progress {
   partition: number;
   offset: number | null;
@@ -35,10 +48,11 @@ interface Topic extends Progress {
   partitions: number;
   lane_states: LaneStates;
   lost_records: number;
+  move: Standing;
   lanes?: Lane[];
 }
 
-interface Group { group: string; readiness: string; state: string; notes?: string[]; lag_records: number; checkpointed?: string }
+interface Group extends Standing { group: string; state: string; notes?: string[]; lag_records: number; checkpointed?: string }
 
 interface FlowWorker {
   id: string;
@@ -63,6 +77,7 @@ interface Flow extends Progress {
   topic_count: number;
   lane_states: LaneStates;
   lost_records: number;
+  move: Standing;
   limit_bytes_per_second: number;
   problems: Finding[];
   warnings: Finding[];
@@ -78,14 +93,17 @@ interface Sample { time: string; min: number; max: number; avg: number }
 
 interface Series { from: string; to: string; step_seconds: number; samples: Sample[] }
 
-/** A line of a chart. */
-interface Line { name: string; hue: number; series: Series }
+/** A line of a chart. Its series is null if that could not be loaded. */
+interface Line { name: string; look: string; series: Series | null }
+
+/** A problem, a warning or a finding of the verdict, as it is shown. */
+interface Notice extends Problem { title: string; tone: string; scope: Child[] }
 
 /** A topic and the flow that copies it. */
 interface Copy { flow: Flow; topic: Topic }
 
 type Route =
-  | { page: "overview" | "topics" | "groups" | "workers" }
+  | { page: "overview" | "topics" | "groups" | "workers" | "missing" }
   | { page: "flow"; source: string; target: string }
   | { page: "topic"; target: string; topic: string };
 
@@ -94,7 +112,6 @@ interface Choices {
   minutes: string;
   throughput: string;
   lag: string;
-  theme: string;
   search: string;
   flow: string;
   show: string;
@@ -102,10 +119,10 @@ interface Choices {
   page: string;
 }
 
+interface Address { route: Route; choices: Choices }
+
 /** All that a page is drawn from. */
-interface Model {
-  route: Route;
-  choices: Choices;
+interface Model extends Address {
   report: StatusReport;
   lines: Record<string, Line[]>;
   /** Where the pointer is over the charts, from 0 to 1. */
@@ -115,4 +132,14 @@ interface Model {
 type Child = Node | string | number | false | null | undefined | Child[];
 type Attributes = Record<string, string | number | boolean | null | undefined>;
 
-interface Column<Row> { title: string; cell: (row: Row) => Child; numeric?: boolean; wide?: boolean; sort?: string }
+interface Column<Row> {
+  title: string;
+  cell: (row: Row) => Child;
+  numeric?: boolean;
+  wide?: boolean;
+  sort?: string;
+  /** Its cells tell rows apart, so that a row keeps the focus when it moves. */
+  names?: boolean;
+  /** A phone shows it too. */
+  main?: boolean;
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // Count spells a number with its thousands apart.
@@ -58,4 +59,12 @@ func Noun[N int | int64](number N, noun string) string {
 // Plural spells a number, in plain digits, with its noun.
 func Plural[N int | int64](number N, noun string) string {
 	return fmt.Sprint(number, " ", Noun(number, noun))
+}
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string, shown int) string {
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -15,26 +15,27 @@ type Kind string
 
 // The kinds of problem.
 const (
-	Unreachable    Kind = "unreachable"      // a cluster or broker does not answer
-	Login          Kind = "login"            // TLS or SASL failed
-	Denied         Kind = "denied"           // an ACL is missing
-	NoLeader       Kind = "no-leader"        // a partition has no usable leader
-	UnderMinISR    Kind = "under-min-isr"    // the target cannot replicate a write
-	AtMinISR       Kind = "at-min-isr"       // the target has no replica to spare; only ever a warning
-	RecordTooLarge Kind = "record-too-large" // one record is over the target's limit
-	RecordRefused  Kind = "record-refused"   // the target refuses one record for its content
-	CorruptBatch   Kind = "corrupt-batch"    // a source batch fails its checksum or cannot be read
-	Topic          Kind = "topic"            // a topic is missing, or cannot be created or changed
-	Journal        Kind = "journal"          // the journal cannot be used
-	NeedsReset     Kind = "needs-reset"      // going on unasked could copy everything a second time
-	Takeover       Kind = "takeover"         // MirrorMaker 2 is still running
-	Config         Kind = "config"           // the settings cannot work
-	NoWorker       Kind = "no-worker"        // no worker runs a flow, or has a lane
-	Quota          Kind = "quota"            // a broker throttles kferry
-	Transaction    Kind = "open-transaction" // records wait behind a transaction that does not end
-	CopyConfig     Kind = "copy-config"      // a copy keeps or accepts less than its source
-	Access         Kind = "access"           // a copy's ACLs differ from what its source's call for
-	DeletedKeys    Kind = "deleted-keys"     // a copy may hold keys that its source has deleted
+	Unreachable    Kind = "unreachable"        // a cluster or broker does not answer
+	Login          Kind = "login"              // TLS or SASL failed
+	Denied         Kind = "denied"             // an ACL is missing
+	NoLeader       Kind = "no-leader"          // a partition has no usable leader
+	UnderMinISR    Kind = "under-min-isr"      // the target cannot replicate a write
+	AtMinISR       Kind = "at-min-isr"         // the target has no replica to spare; only ever a warning
+	RecordTooLarge Kind = "record-too-large"   // one record is over the target's limit
+	RecordRefused  Kind = "record-refused"     // the target refuses one record for its content
+	CorruptBatch   Kind = "corrupt-batch"      // a source batch fails its checksum or cannot be read
+	Topic          Kind = "topic"              // a topic is missing, or cannot be created or changed
+	Journal        Kind = "journal"            // the journal cannot be used
+	NeedsReset     Kind = "needs-reset"        // going on unasked could copy everything a second time
+	Takeover       Kind = "takeover"           // MirrorMaker 2 is still running
+	Config         Kind = "config"             // the settings cannot work
+	NoWorker       Kind = "no-worker"          // no worker runs a flow, or has a lane
+	Quota          Kind = "quota"              // a broker throttles kferry
+	Transaction    Kind = "open-transaction"   // records wait behind a transaction that does not end
+	CopyConfig     Kind = "copy-config"        // a copy keeps or accepts less than its source
+	Access         Kind = "access"             // a copy's ACLs differ from what its source's call for
+	DeletedKeys    Kind = "deleted-keys"       // a copy may hold keys that its source has deleted
+	OldSide        Kind = "written-after-move" // the source takes records though its applications have moved
 	Other          Kind = "other"
 )
 

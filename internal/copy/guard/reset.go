@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kferry/kferry/internal/base/display"
 	"github.com/kferry/kferry/internal/base/parallel"
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/config"
@@ -104,7 +106,8 @@ func (g Guard) Reset(ctx context.Context, plan Plan) error {
 			return err
 		}
 	}
-	return g.Flow.Journal.Append(ctx, plan.records(g.Flow.Clusters, time.Now().UnixMilli())...)
+	what := fmt.Sprintf("placed %s", display.Plural(len(plan.Lanes), "partition"))
+	return g.Flow.Journal.Append(ctx, append(plan.records(g.Flow.Clusters, time.Now().UnixMilli()), g.Flow.Action("reset", what))...)
 }
 
 type planner struct {

@@ -19,6 +19,8 @@ type Rules struct {
 	repairs   journal.RepairChains
 	prefixed  bool // the copy's name says whose it is
 
+	stranded    []journal.Loss
+	stateAway   bool // the topic is the state of an application that has failed over
 	retained    Ranges
 	retainedFor int64 // the source's log start, or -1
 }
@@ -27,7 +29,9 @@ type Rules struct {
 func NewRules(flow config.Flow, state *journal.State, lane journal.Lane) *Rules {
 	return &Rules{
 		alias: flow.Source, history: state.History(lane), producers: state.Producers(), repairs: state.RepairChains(lane), retainedFor: -1,
-		prefixed: lane.Target != lane.Topic && lane.Target == flow.Policy.RemoteTopic(flow.SourceAlias, lane.Topic),
+		prefixed:  lane.Target != lane.Topic && lane.Target == flow.Policy.RemoteTopic(flow.SourceAlias, lane.Topic),
+		stranded:  slices.DeleteFunc(state.Losses(), func(l journal.Loss) bool { return l.Reason != journal.Stranded || !l.Lane.Matches(lane) }),
+		stateAway: state.LastMove(lane.Topic).HoldsState(lane.TargetID),
 	}
 }
 
@@ -52,6 +56,10 @@ func (r *Rules) RecallProducers(ctx context.Context, target *logs.Cluster) error
 // Deleted reports whether the source has deleted a key that lives on in the copy, as this flow wrote it.
 func (r *Rules) Deleted(d Difference) bool {
 	if d.Source.HasValue() || !d.Copy.HasValue() || !r.Wrote(d.Copy) {
+		return false
+	}
+	// A tombstone that a failover has stranded must not cross by way of a repair.
+	if r.stateAway || d.Source != nil && slices.ContainsFunc(r.stranded, func(l journal.Loss) bool { return l.First <= d.Source.Offset && d.Source.Offset <= l.Last }) {
 		return false
 	}
 	if r.retainedFor != d.SourceStart {

@@ -24,15 +24,16 @@ type driver struct {
 	lesson      lane.Lesson
 	leaderUntil time.Time // a follower failed it, so it reads from the leader
 
-	mu         sync.Mutex
-	turn       *turn // nil between turns
-	status     LaneStatus
-	trouble    failureRun
-	stalled    bool // its last write timed out waiting for replicas
-	starved    bool // the source's tiered storage has not served it
-	standsBy   bool // see Settings.Admit
-	hasRecord  bool // it had something to send while it stood by
-	batchBytes int  // the size of a recent source batch
+	mu          sync.Mutex
+	turn        *turn // nil between turns
+	status      LaneStatus
+	trouble     failureRun
+	stalled     bool // its last write timed out waiting for replicas
+	starved     bool // the source's tiered storage has not served it
+	standsBy    bool // see Settings.Admit
+	hasRecord   bool // it had something to send while it stood by
+	metStranded bool // see Settings.Stranded
+	batchBytes  int  // the size of a recent source batch
 }
 
 const (
@@ -65,7 +66,11 @@ func (d *driver) run(ctx context.Context) {
 			continue
 		}
 		t, err := d.resumeAside(ctx)
-		if err == nil && !d.lend(ctx, t) {
+		used := err != nil
+		if !used {
+			used, err = d.settleStranded(ctx, t)
+		}
+		if !used && !d.lend(ctx, t) {
 			err = d.drive(ctx, t)
 		}
 		if err != nil && ctx.Err() == nil {
@@ -117,7 +122,8 @@ func (d *driver) drive(ctx context.Context, t *turn) error {
 // tend does what a turn waits for, and reports whether it is over.
 func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 	d.mu.Lock()
-	if d.paused() || !slices.Equal(d.pump.controls.Load().Skips[t.settings.Lane], t.settings.Skips) {
+	controls := d.pump.controls.Load()
+	if d.paused() || !slices.Equal(controls.Skips[t.settings.Lane], t.settings.Skips) || controls.LastFailover > t.failover {
 		t.copier.Stop()
 		t.settle()
 	}

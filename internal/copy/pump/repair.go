@@ -95,10 +95,15 @@ func (d *driver) lend(ctx context.Context, t *turn) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.ctx, cancel)()
-	chain, err := t.copier.ClaimForRepair(ctx, t.env)
+	held, err := t.claimForRepair(ctx)
 	if err == nil {
-		err = h.work(ctx, Held{Chain: chain, Target: t.target, MaxBytes: t.settings.MaxBytes})
+		err = h.work(ctx, held)
 	}
 	h.done <- err
 	return true
+}
+
+func (t *turn) claimForRepair(ctx context.Context) (Held, error) {
+	chain, err := t.copier.ClaimForRepair(ctx, t.env)
+	return Held{Chain: chain, Target: t.target, MaxBytes: t.settings.MaxBytes}, err
 }

@@ -62,6 +62,12 @@ func (d *driver) resume(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
+	failover := p.lastFailover()
+	stranding, err := d.stranding(ctx, source, target)
+	if err != nil {
+		return nil, err
+	}
+	settings.Stranded = stranding.PassTo
 	env := lane.Env{
 		Source: source, Target: logs.Target{Partition: target}, Journal: p.Journal, Now: time.Now, Nonce: rand.Uint64, Leased: p.Leased,
 		Fetch: func(ctx context.Context, offset int64) (batch.Fetch, error) {
@@ -73,8 +79,12 @@ func (d *driver) resume(ctx context.Context) (*turn, error) {
 		return nil, err
 	}
 	p.logLosses(losses...)
+	if p.lastFailover() != failover { // Resume has read the journal to its end
+		return nil, errFailedOver
+	}
 	return &turn{
 		driver: d, copier: copier, env: env, settings: settings, source: source, target: target, wake: make(chan struct{}, 1),
+		stranding: stranding, failover: failover,
 		replica: source.Leader, racked: p.Flow.Consumer.Rack != "" && time.Now().After(d.leaderUntil),
 	}, nil
 }
@@ -95,7 +105,7 @@ func (d *driver) settings(ctx context.Context, source, target *logs.Partition) (
 	}
 	settings = lane.Settings{
 		Lane: id, Filter: batch.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
-		SkipRefused: p.Flow.SkipRefused, MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
+		SkipRefused: p.Flow.SkipRefused, Purged: p.Flow.Purged.Passes(id.Topic), MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
 		ResetRemedy: p.Flow.ResetRemedy(),
 		SkipRemedy: func(offset int64) string {
 			return fmt.Sprintf("leave it out with 'kferry skip %s --topic %s --partition %d --offset %d'", p.Flow.Flags(), id.Topic, id.Partition, offset)

@@ -12,15 +12,17 @@ import (
 // turn connects a lane's Copier to a fetcher and a sender. Its driver's lock guards it. Methods that
 // fetchers and senders call take that lock; after any change, settle works out who has to know.
 type turn struct {
-	driver   *driver
-	copier   *lane.Copier
-	env      lane.Env
-	settings lane.Settings
-	source   *logs.Partition
-	target   *logs.Partition
-	ended    bool
-	wake     chan struct{} // for the driver. It is the turn's own, so that a late signal cuts no pause short
-	probeDue bool
+	driver    *driver
+	copier    *lane.Copier
+	env       lane.Env
+	settings  lane.Settings
+	stranding Stranding
+	failover  int64 // the last that stranding allows for
+	source    *logs.Partition
+	target    *logs.Partition
+	ended     bool
+	wake      chan struct{} // for the driver. It is the turn's own, so that a late signal cuts no pause short
+	probeDue  bool
 
 	replica   int32 // the source broker that it reads from
 	racked    bool
@@ -89,6 +91,10 @@ func (t *turn) settle() {
 	now := time.Now()
 	if t.driver.standsBy && t.copier.HasRecord() {
 		t.driver.hasRecord = true
+		t.copier.Stop()
+	}
+	if t.stranding.Watch && (t.copier.HasRecord() || t.copier.OwesBatch()) {
+		t.driver.metStranded = true
 		t.copier.Stop()
 	}
 	if !t.waiting && t.copier.Ready(now) {

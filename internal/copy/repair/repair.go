@@ -124,7 +124,7 @@ func (r *repair) compare(ctx context.Context) (summary keydiff.Summary, err erro
 		return summary, err
 	}
 	if stable < r.point.Target {
-		return summary, r.openTransaction()
+		return summary, OpenTransaction(r.target)
 	}
 
 	comparison := keydiff.Comparison{
@@ -150,7 +150,7 @@ func (r *repair) compare(ctx context.Context) (summary keydiff.Summary, err erro
 		err = r.writeTombstones(ctx)
 	}
 	if err == nil && r.undecided {
-		err = r.openTransaction()
+		err = OpenTransaction(r.target)
 	}
 	return summary, err
 }
@@ -165,11 +165,12 @@ func (r *repair) wentBack(now journal.History) bool {
 	return slices.ContainsFunc(now.Chains, func(c journal.Claim) bool { return c.Number > r.history.Highest && c.Start < r.point.Source })
 }
 
-func (r *repair) openTransaction() error {
+// OpenTransaction is the problem of work on keys that has to wait for a transaction in a partition.
+func OpenTransaction(p *logs.Partition) error {
 	return &problem.Problem{
 		Kind:   problem.Transaction,
-		Cause:  fmt.Sprintf("another writer has a transaction open in partition %d", r.lane.id.Partition),
-		Remedy: "the repair goes on once it has ended; 'kafka-transactions find-hanging' finds one that never will",
+		Cause:  fmt.Sprintf("another writer has a transaction open in partition %d of %s", p.Index, p.Topic),
+		Remedy: "kferry goes on once it has ended; 'kafka-transactions find-hanging' finds one that never will",
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kferry/kferry/internal/copy/keydiff"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/kafka/logs"
 	"github.com/kferry/kferry/internal/record/batch"
 )
 
@@ -18,9 +19,9 @@ import (
 // restoreAfter holds the lane for each chain of an earlier attempt that has overwritten a record.
 func (r *repair) restoreAfter(ctx context.Context, chains journal.RepairChains) error {
 	for _, chain := range chains {
-		lost, _, err := r.overwritten(ctx, chain)
+		lost, _, err := overwritten(ctx, r.target, chain)
 		if err == nil && len(lost) > 0 {
-			err = r.hold(ctx, chain.Target, func(ctx context.Context, w *writer) error { return r.restore(ctx, w, chain) })
+			err = r.hold(ctx, chain.Target, func(ctx context.Context, w *Writer) error { return w.Restore(ctx, chain) })
 		}
 		if err != nil {
 			return err
@@ -29,15 +30,15 @@ func (r *repair) restoreAfter(ctx context.Context, chains journal.RepairChains) 
 	return nil
 }
 
-// restore puts back the records that a chain has overwritten, and then any that it overwrites in doing so.
-func (r *repair) restore(ctx context.Context, w *writer, chain journal.RepairChain) error {
+// Restore puts back the records that a chain has overwritten, and then any that it overwrites in doing so.
+func (w *Writer) Restore(ctx context.Context, chain journal.RepairChain) error {
 	for {
-		lost, stable, err := r.overwritten(ctx, chain)
+		lost, stable, err := overwritten(ctx, w.Target, chain)
 		if err != nil || len(lost) == 0 {
 			return err
 		}
 		var failed error
-		_, err = r.target.Walk(ctx, lost[0], lost[len(lost)-1]+1, batch.Filter{}, func(_ batch.Span, record *batch.Record) bool {
+		_, err = w.Target.Walk(ctx, lost[0], lost[len(lost)-1]+1, batch.Filter{}, func(_ batch.Span, record *batch.Record) bool {
 			if record == nil {
 				return true
 			}
@@ -51,8 +52,8 @@ func (r *repair) restore(ctx context.Context, w *writer, chain journal.RepairCha
 		if err := cmp.Or(failed, err); err != nil {
 			return err
 		}
-		r.pump.Flow.Log.Warn("another writer wrote keys while they were being deleted, so its records were written again",
-			"topic", r.lane.id.Target, "partition", r.lane.id.Partition, "records", len(lost))
+		w.pump.Flow.Log.Warn("another writer wrote keys just before kferry did, so its records were written again",
+			"topic", w.Target.Topic, "partition", w.Target.Index, "records", len(lost))
 		chain = w.chain
 		chain.Target = stable
 	}
@@ -60,14 +61,14 @@ func (r *repair) restore(ctx context.Context, w *writer, chain journal.RepairCha
 
 // overwritten returns the offsets of the records that would be their keys' last but for a chain, in order.
 // It also returns how far it has read.
-func (r *repair) overwritten(ctx context.Context, chain journal.RepairChain) (lost []int64, stable int64, err error) {
-	log, err := r.target.Settle(ctx)
+func overwritten(ctx context.Context, target *logs.Partition, chain journal.RepairChain) (lost []int64, stable int64, err error) {
+	log, err := target.Settle(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
-	lost, stable, decided, err := findOverwritten(ctx, r.target, batch.Bounds{Start: max(chain.Target, log.Start), End: log.End}, chain)
+	lost, stable, decided, err := findOverwritten(ctx, target, batch.Bounds{Start: max(chain.Target, log.Start), End: log.End}, chain)
 	if err == nil && !decided {
-		err = r.openTransaction()
+		err = OpenTransaction(target)
 	}
 	return lost, stable, err
 }

@@ -1,15 +1,12 @@
 package repair
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/kferry/kferry/internal/copy/pump"
-	"github.com/kferry/kferry/internal/journal"
-	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/record/batch"
 )
 
@@ -27,7 +24,7 @@ func (r *repair) writeTombstones(ctx context.Context) error {
 	if err != nil || len(r.deleted) == 0 {
 		return err
 	}
-	return r.hold(ctx, read, func(ctx context.Context, w *writer) error {
+	return r.hold(ctx, read, func(ctx context.Context, w *Writer) error {
 		if _, err := r.spareWritten(ctx, read); err != nil {
 			return err
 		}
@@ -36,11 +33,8 @@ func (r *repair) writeTombstones(ctx context.Context) error {
 		for _, key := range slices.Sorted(maps.Keys(r.deleted)) {
 			tombstones = append(tombstones, batch.Record{Key: []byte(key), Timestamp: now})
 		}
-		if err := w.send(ctx, tombstones); err != nil {
-			return err
-		}
 		r.result.Deleted += int64(len(tombstones))
-		return r.restore(ctx, w, w.chain)
+		return w.Overwrite(ctx, tombstones)
 	})
 }
 
@@ -73,16 +67,8 @@ func (r *repair) spareWritten(ctx context.Context, from int64) (stable int64, er
 	return stable, err
 }
 
-// writer sends the batches of one hold.
-type writer struct {
-	pump.Held
-	leased   func() bool
-	chain    journal.RepairChain
-	sequence int64
-}
-
 // hold stops the lane for some work. Other writers' records from the offset unread on have not been seen.
-func (r *repair) hold(ctx context.Context, unread int64, work func(context.Context, *writer) error) error {
+func (r *repair) hold(ctx context.Context, unread int64, work func(context.Context, *Writer) error) error {
 	return r.pump.Hold(ctx, r.lane.name(), func(ctx context.Context, held pump.Held) error {
 		history, err := r.journal.History(ctx, r.lane.id)
 		if err != nil {
@@ -91,48 +77,10 @@ func (r *repair) hold(ctx context.Context, unread int64, work func(context.Conte
 		if held.Chain.Lane != r.lane.id || held.Chain.Producer == batch.NoProducer || r.wentBack(history) {
 			return errMoved
 		}
-		chain := journal.RepairChain{Chain: held.Chain.ChainID, Producer: held.Chain.Producer, Epoch: held.Chain.Epoch, Target: unread}
-		if err := r.journal.Append(ctx, chain); err != nil {
+		w, err := NewWriter(ctx, r.pump, held, unread)
+		if err != nil {
 			return err
 		}
-		return work(ctx, &writer{Held: held, leased: r.pump.Leased, chain: chain})
+		return work(ctx, w)
 	})
-}
-
-const (
-	largestBatch   = 1 << 20
-	recordOverhead = 32
-)
-
-// send writes one batch at a time, each once, and only under the lease: the lane's next owner then
-// knows of the chain, and fences it.
-func (w *writer) send(ctx context.Context, records []batch.Record) error {
-	room := min(cmp.Or(w.MaxBytes, largestBatch), largestBatch) / 2
-	for len(records) > 0 {
-		n, size := 1, sizeOf(records[0])
-		for ; n < len(records) && size+sizeOf(records[n]) <= room; n++ {
-			size += sizeOf(records[n])
-		}
-		spec := batch.Spec{Stamp: batch.Stamp{Producer: w.Chain.Producer, Epoch: w.Chain.Epoch, Sequence: w.sequence}}
-		if size > room {
-			spec.Codec = batch.Zstd // it may have fitted only because it was compressed
-		}
-		built := batch.Build(spec, records[:n])
-		if !w.leased() {
-			return lane.ErrLeaseLapsed
-		}
-		if err := w.Target.Send(ctx, built); err != nil {
-			return err
-		}
-		w.sequence, records = w.sequence+int64(n), records[n:]
-	}
-	return nil
-}
-
-func sizeOf(record batch.Record) int {
-	size := recordOverhead + len(record.Key) + len(record.Value)
-	for _, header := range record.Headers {
-		size += recordOverhead + len(header.Key) + len(header.Value)
-	}
-	return size
 }

@@ -44,6 +44,17 @@ func Groups() Subject {
 // Edit is patterns to put on the lists and to take off them.
 type Edit struct{ Allow, Unallow, Deny, Undeny []string }
 
+// String spells the edit in the flags that make it.
+func (e Edit) String() string {
+	var flags []string
+	for i, patterns := range [][]string{e.Allow, e.Unallow, e.Deny, e.Undeny} {
+		if len(patterns) > 0 {
+			flags = append(flags, []string{"--add", "--remove", "--add-blacklist", "--remove-blacklist"}[i]+" "+strings.Join(patterns, ","))
+		}
+	}
+	return strings.Join(flags, " ")
+}
+
 // Lists are a flow's live lists of one subject.
 type Lists struct {
 	Source    string   `json:"source"`
@@ -123,7 +134,7 @@ func (o Orders) Edit(ctx context.Context, subject Subject, edit Edit) (Lists, er
 	} else {
 		lists.Warnings = append(lists.Warnings, err.Error()+"; the flow does not run until it is removed")
 	}
-	return lists, o.store(ctx, orders...)
+	return lists, o.store(ctx, subject.noun+"s", edit.String(), orders...)
 }
 
 // apply returns the lists after the edit, and the journal records that make it.

@@ -9,7 +9,6 @@ import (
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
-	"github.com/kferry/kferry/internal/kafka"
 )
 
 // Orders takes the orders for one flow. It is not safe for concurrent use.
@@ -23,25 +22,12 @@ func For(ctx context.Context, f *flow.Flow) (Orders, error) {
 	return Orders{f}, f.ReadJournal(ctx)
 }
 
-// store writes orders and reads them back. Unlike a claim, an order may be sent twice.
-func (o Orders) store(ctx context.Context, orders ...journal.Record) error {
+// store writes orders, and puts on record who gave them.
+func (o Orders) store(ctx context.Context, command, what string, orders ...journal.Record) error {
 	if len(orders) == 0 {
 		return nil
 	}
-	if o.flow.Journal == nil {
-		if err := o.flow.CreateJournal(ctx); err != nil {
-			return err
-		}
-	}
-	return kafka.Patience{Limit: flow.SettleTime, NewTopic: true}.Do(ctx, func() error {
-		if err := o.flow.RequireJournal(ctx); err != nil {
-			return err
-		}
-		if err := o.flow.Journal.Append(ctx, orders...); err != nil {
-			return err
-		}
-		return o.flow.Journal.Sync(ctx)
-	})
+	return o.flow.Store(ctx, append(orders, o.flow.Action(command, what))...)
 }
 
 func refusal(kind problem.Kind, cause, remedy string) error {

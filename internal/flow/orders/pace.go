@@ -1,11 +1,13 @@
 package orders
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -45,7 +47,11 @@ func (o Orders) Pause(ctx context.Context, topics []string, paused bool) (Pace, 
 	if len(topics) == 0 {
 		orders = append(orders, journal.Pause{Paused: paused})
 	}
-	err := o.store(ctx, orders...)
+	command := "resume"
+	if paused {
+		command = "pause"
+	}
+	err := o.store(ctx, command, cmp.Or(strings.Join(topics, ", "), "the whole flow"), orders...)
 	return o.pace(), err
 }
 
@@ -54,7 +60,7 @@ func (o Orders) Limit(ctx context.Context, bytesPerSecond int64) (Pace, error) {
 	if bytesPerSecond < 0 {
 		return Pace{}, refusal(problem.Config, fmt.Sprintf("a limit of %d bytes per second is negative", bytesPerSecond), "give a positive number, or 0 to lift the limit")
 	}
-	err := o.store(ctx, journal.Limit{BytesPerSecond: bytesPerSecond})
+	err := o.store(ctx, "limit", fmt.Sprint(bytesPerSecond, " bytes per second"), journal.Limit{BytesPerSecond: bytesPerSecond})
 	return o.pace(), err
 }
 

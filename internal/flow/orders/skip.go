@@ -74,7 +74,7 @@ func (o Orders) Skip(ctx context.Context, plan Skip) (Skip, error) {
 		err = refusal(problem.Topic, fmt.Sprintf("topic %s or its copy was re-created meanwhile", plan.Topic), "look at 'kferry status' again")
 	}
 	if err == nil && !now.Stored {
-		err = o.store(ctx, journal.Skip{Lane: now.lane, Offset: now.Offset})
+		err = o.store(ctx, "skip", fmt.Sprintf("offset %d of %s", now.Offset, now.where()), journal.Skip{Lane: now.lane, Offset: now.Offset})
 	}
 	now.Stored = err == nil
 	return now, err

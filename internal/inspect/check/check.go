@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/sync/catalog"
 )
 
 // Options says what to check.
@@ -50,7 +51,7 @@ func Run(ctx context.Context, file *config.File, opts Options, log *slog.Logger)
 	refuseCycles(file, flows)
 	report := Report{
 		File: file.Name, OK: true, Offline: opts.Offline,
-		Flows: []Flow{}, Details: []Detail{}, Warnings: append([]config.Warning{}, file.Warnings...),
+		Flows: []Flow{}, Details: []Detail{}, Warnings: append([]config.Warning{}, file.Warnings...), Scripts: scriptsOf(flows),
 	}
 	for _, c := range flows {
 		summary, detail := c.describe()
@@ -83,6 +84,7 @@ type flowCheck struct {
 	sourceTopics           []string
 	situation              flow.Situation
 	atLeastOnce            bool
+	lacks                  []lack
 }
 
 func (c *flowCheck) describe() (Flow, Detail) {
@@ -111,6 +113,7 @@ func (c *flowCheck) describe() (Flow, Detail) {
 		summary.Groups[group] = route.Copied
 		detail.Groups = append(detail.Groups, Name{Name: group, Copied: route.Copied, Target: route.Target, Rule: route.Rule})
 	}
+	c.reportLacks()
 	detail.Findings = c.list()
 	return summary, detail
 }
@@ -137,7 +140,7 @@ func (c *flowCheck) reportNames() map[string]bool {
 	return colliding
 }
 
-// warnOfScatter finds topics that several flows aggregate, from sources with unlike partition counts.
+// warnOfScatter finds copies with more partitions than their sources, as when several flows aggregate unlike ones.
 func warnOfScatter(flows []*flowCheck) {
 	type destination struct{ cluster, topic string }
 	widest := map[destination]int32{}
@@ -155,6 +158,8 @@ func warnOfScatter(flows []*flowCheck) {
 				c.warnf(Limits, "scatter", problem.Topic, "give the sources equal partition counts, or copy them under different names",
 					"keys will scatter in %s on %s: it gathers %s from %s and %s from %s, so one key can land in two partitions",
 					topic.Target, c.flow.Target, display.Plural(int(topic.Partitions), "partition"), c.flow.Source, display.Plural(int(widest[to]), "partition"), widestFrom[to])
+			} else if facts, wider := catalog.Width(c.flow.Flow, topic, int32(c.situation.OnTarget[topic.Target].Partitions)); wider {
+				c.report(Warned, Limits, "wider", new(catalog.Scatter(c.flow.Flow, facts)))
 			}
 		}
 	}

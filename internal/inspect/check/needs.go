@@ -23,7 +23,7 @@ func (c *flowCheck) inspect(ctx context.Context, needsOf func(*flow.Needs)) {
 	if sourceUp && targetUp {
 		c.askGuard(ctx)
 	}
-	before := c.troubles(Reach, Rights)
+	before := c.obstacles()
 	sourceUp = sourceUp && c.listTopics(ctx)
 	if sourceUp {
 		c.listGroups(ctx)
@@ -39,16 +39,16 @@ func (c *flowCheck) inspect(ctx context.Context, needsOf func(*flow.Needs)) {
 	if sourceUp {
 		c.require(ctx, flow.OnSource, needs.Rights)
 	}
-	if sourceUp && c.troubles(Reach, Rights) == before {
+	if sourceUp && c.obstacles() == before {
 		c.passf(Rights, "%s grants the rights on %s and %s", c.flow.Source, display.Plural(len(c.copies()), "topic"), display.Plural(len(c.situation.Groups), "group"))
 	}
 	if !targetUp {
 		return
 	}
-	before = c.troubles(Reach, Rights)
+	before = c.obstacles()
 	c.require(ctx, flow.OnTarget, needs.Rights)
 	c.report(Failed, Reach, c.flow.Target, c.rehearse(ctx, needs.OwnTopics))
-	if c.troubles(Reach, Rights) == before {
+	if c.obstacles() == before {
 		c.passf(Rights, "%s grants the rights on the copies, on kferry's own topics and on groups", c.flow.Target)
 	}
 }
@@ -108,3 +108,6 @@ func (c *flowCheck) lookAtTarget(ctx context.Context, own []flow.TopicNeed) bool
 	c.situation.CopiesUsed = used.Load()
 	return true
 }
+
+// obstacles counts what has gone wrong so far in reaching the clusters, and in being allowed to use them.
+func (c *flowCheck) obstacles() int { return c.troubles(Reach, Rights) + len(c.lacks) }

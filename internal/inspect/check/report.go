@@ -16,6 +16,7 @@ type Report struct {
 	Flows    []Flow           `json:"flows"`
 	Details  []Detail         `json:"details"` // one for each of Flows
 	Warnings []config.Warning `json:"warnings"`
+	Scripts  []Script         `json:"scripts"`
 }
 
 // Flow is what MirrorMaker 2 would also make of a flow's keys.

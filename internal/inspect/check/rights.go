@@ -15,6 +15,7 @@ import (
 // operationNames spells operations as kafka-acls takes them.
 var operationNames = map[kmsg.ACLOperation]string{
 	kmsg.ACLOperationRead: "Read", kmsg.ACLOperationWrite: "Write", kmsg.ACLOperationCreate: "Create", kmsg.ACLOperationAlter: "Alter",
+	kmsg.ACLOperationDelete:   "Delete",
 	kmsg.ACLOperationDescribe: "Describe", kmsg.ACLOperationDescribeConfigs: "DescribeConfigs", kmsg.ACLOperationAlterConfigs: "AlterConfigs",
 }
 
@@ -89,6 +90,10 @@ func (c *flowCheck) missing(r flow.Right, name string) {
 		denial, need = kerr.GroupAuthorizationFailed, kafka.OnGroup(operation, name)
 	}
 	p := *problem.From(l.Explain(denial, need))
+	if principal, byACL := l.ACLPrincipal(); byACL {
+		c.lacks = append(c.lacks, lack{cluster: l.Alias, bootstrap: c.flow.SettingsOf(r.Role).Bootstrap, principal: principal, Need: need, purpose: r.Purpose, level: levelIf(r.Severity)})
+		return
+	}
 	p.Cause += ", which is needed " + r.Purpose
 	c.report(levelIf(r.Severity), Rights, l.Alias+operation+need.Resource+r.Purpose, &p)
 }

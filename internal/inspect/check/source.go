@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/internal/base/display"
 	"github.com/kferry/kferry/internal/base/problem"
@@ -50,7 +51,7 @@ func (c *flowCheck) listTopics(ctx context.Context) bool {
 			"nothing would be copied now: %s lists %s, and none passes", c.flow.Source, display.Plural(len(c.sourceTopics), "topic"))
 	}
 	if c.flow.SyncTopicACLs.Enabled {
-		_, err := admin.TopicACLs(ctx, new(".")) // a name that no topic can have
+		_, err := admin.ACLs(ctx, kmsg.ACLResourceTypeTopic, new(".")) // a name that no topic can have
 		c.situation.SourceHasACLs = err == nil || errors.Is(err, kerr.ClusterAuthorizationFailed)
 	}
 	return err == nil

@@ -23,6 +23,12 @@ func (r Report) Text(all bool) string {
 		p.section("Groups", nameRows(detail.Groups, all))
 		p.section("Tests", findingRows(detail.Findings))
 	}
+	for _, script := range r.Scripts {
+		p.heading("# The script for " + script.Cluster + ". Its arguments go to kafka-acls, as in --command-config admin.properties")
+		for _, line := range script.Lines {
+			p.WriteString(problem.Printable(line) + "\n")
+		}
+	}
 	attention, unneeded := warningRows(r.Warnings)
 	if len(attention) > 0 {
 		p.heading("Warnings about " + r.File)

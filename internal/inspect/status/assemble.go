@@ -8,7 +8,11 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/base/problem"
+	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/offsets/readiness"
+	"github.com/kferry/kferry/internal/record/mm2"
+	"github.com/kferry/kferry/internal/sync/groups"
 )
 
 // Lanes chooses the topics whose lanes a view lists. Nil chooses none.
@@ -20,6 +24,8 @@ func AllLanes(string, string) bool { return true }
 // viewInput is all that a view is made from.
 type viewInput struct {
 	source, target string
+	flags          string // select the flow in a command
+	policy         mm2.Policy
 	now            time.Time
 
 	workers []summary // the live ones, each with its detail
@@ -31,6 +37,13 @@ type viewInput struct {
 	repairs   []journal.Repaired
 	owed      []journal.Lane // a repair
 	byteLimit int64
+
+	accessGaps, groupGaps []readiness.Finding
+	accessKnown           bool
+}
+
+func inputOf(f *flow.Flow, viewer *detail) viewInput {
+	return viewInput{source: f.Source, target: f.Target, flags: f.Flags(), policy: f.Policy, viewer: viewer}
 }
 
 // reportedLane is a lane and who says so.
@@ -93,7 +106,7 @@ func (e *viewInput) assemble(listed Lanes) Flow {
 	flow := Flow{
 		Overview: Overview{Source: e.source, Target: e.target, ByteLimit: e.byteLimit, Workers: []Worker{}},
 		Topics:   []Topic{},
-		Groups:   append([]Group{}, groups.Groups...),
+		Groups:   []Group{},
 		Gaps:     gapsOf(e.losses),
 		Events:   withRepairs(eventsOf(e.losses), e.repairs),
 	}
@@ -142,6 +155,7 @@ func (e *viewInput) assemble(listed Lanes) Flow {
 	total.unsure = total.unsure || len(total.states) == 0 && state.NeedsAttention()
 	flow.Progress = total.progress(state, e.now)
 	flow.Healthy = len(flow.Problems) == 0 && !state.NeedsAttention()
+	e.judgeMove(&flow, groups)
 	return flow
 }
 
@@ -232,4 +246,6 @@ func configMismatch(workers []summary) *problem.Problem {
 func (e *viewInput) addJournal(state *journal.State) {
 	e.now, e.losses, e.byteLimit = time.Now(), state.Losses(), state.Controls().BytesPerSecond
 	e.repairs, e.owed = journal.All[journal.Repaired](state), state.OwedRepairs()
+	e.accessGaps, e.accessKnown = groups.RecallGaps(state, journal.AccessGaps)
+	e.groupGaps, _ = groups.RecallGaps(state, journal.GroupGaps)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kferry/kferry/internal/base/problem"
+	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
 )
@@ -65,7 +66,7 @@ func TestASummaryIsCutToItsLimitAndKeepsWhatIsBlocked(t *testing.T) {
 	d := detail{Problems: []problem.Problem{{Cause: "no"}}, Groups: &groupsReport{}}
 	for i := range 1000 {
 		d.Topics = append(d.Topics, topicReport{Topic: fmt.Sprint("topic-", i), Lanes: make([]laneReport, 10)})
-		d.Groups.Groups = append(d.Groups.Groups, Group{Group: strings.Repeat("g", 200), Readiness: "ready"})
+		d.Groups.Groups = append(d.Groups.Groups, groupReport{GroupSync: GroupSync{Group: strings.Repeat("g", 200)}})
 	}
 	d.Topics[900].Lanes[3] = laneReport{State: Blocked, Problem: 1}
 
@@ -99,7 +100,7 @@ func TestStoredSummary(t *testing.T) {
 func TestNamesAndMessagesStayTextOnATerminal(t *testing.T) {
 	const hostile = "a\x1b[2J\tb\nc"
 	e := viewInput{now: epoch, viewer: &detail{
-		Groups: &groupsReport{Groups: []Group{{Group: hostile, Notes: []string{hostile}}}},
+		Groups: &groupsReport{Groups: []groupReport{{GroupSync: GroupSync{Group: hostile, Notes: []string{hostile}}}}},
 		Jobs:   map[string]problem.Problem{hostile: {Cause: hostile, Remedy: hostile}},
 	}}
 	text := Report{Flows: []Flow{e.assemble(nil)}}.Text(false)
@@ -110,7 +111,7 @@ func TestNamesAndMessagesStayTextOnATerminal(t *testing.T) {
 
 func TestAJobsWarningReachesOtherViewersAndLeavesTheFlowHealthy(t *testing.T) {
 	log := problem.NewLog(slog.New(slog.DiscardHandler))
-	m := NewMonitor(Settings{Flow: &flow.Flow{}, Problems: log})
+	m := NewMonitor(Settings{Flow: &flow.Flow{File: &config.File{}}, Problems: log})
 	seen := func() Flow {
 		m.conclude(epoch, nil)
 		p := lastSummary{rawDetail: m.self.Detail.encode(maxSummaryBytes)}

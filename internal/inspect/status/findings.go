@@ -136,8 +136,22 @@ func eventsOf(losses []journal.Loss) []Event {
 	newest := slices.SortedStableFunc(slices.Values(losses), func(a, b journal.Loss) int { return cmp.Compare(b.Written, a.Written) })
 	events := make([]Event, min(len(newest), maxEvents))
 	for i := range events {
-		loss := newest[i]
-		events[i] = Event{timeOf(loss.Written), string(loss.Reason), loss.Lane.Topic, loss.Lane.Partition, describeLoss(loss)}
+		events[i] = lossEvent(newest[i])
+	}
+	return events
+}
+
+func lossEvent(loss journal.Loss) Event {
+	return Event{timeOf(loss.Written), string(loss.Reason), loss.Lane.Topic, loss.Lane.Partition, describeLoss(loss)}
+}
+
+// AllEvents returns every event that a journal has, in no order.
+func AllEvents(state *journal.State) (events []Event) {
+	for _, loss := range state.Losses() {
+		events = append(events, lossEvent(loss))
+	}
+	for _, r := range journal.All[journal.Repaired](state) {
+		events = append(events, repairEvent(r))
 	}
 	return events
 }
@@ -154,6 +168,8 @@ func describeLoss(loss journal.Loss) string {
 		return "an operator skipped " + offsets
 	case journal.Refused:
 		return "the target refused " + offsets + ", and errors.tolerance is all"
+	case journal.Stranded:
+		return "a failover stranded " + offsets + ", which could have overwritten newer records; 'kferry stranded' says what became of each"
 	case journal.SourceTruncated:
 		return "the source lost " + offsets + ", which the target still has"
 	case journal.SourceRecreated:

@@ -1,19 +1,23 @@
 package status
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/sync/groups"
 )
 
 // groupsReport is how the consumer groups stand, from the leader or else from their checkpoints.
 type groupsReport struct {
-	Groups   []Group  `json:"groups,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
-	Latency  *float64 `json:"latency,omitempty"` // of the latest checkpoints, in milliseconds
+	Groups   []groupReport `json:"groups,omitempty"`
+	Warnings []string      `json:"warnings,omitempty"`
+	Latency  *float64      `json:"latency,omitempty"` // of the latest checkpoints, in milliseconds
+}
+
+type groupReport struct {
+	GroupSync
+	Facts readiness.Group `json:"facts"`
 }
 
 // reportGroups is nil for nil.
@@ -27,19 +31,11 @@ func reportGroups(snapshot *groups.Snapshot) *groupsReport {
 	}
 	for _, g := range snapshot.Groups {
 		notes := slices.DeleteFunc(append([]string{g.Reason}, g.Notes...), func(note string) bool { return note == "" })
-		report.Groups = append(report.Groups, Group{
-			Group: g.Name, Readiness: string(g.Readiness), State: string(g.State), Notes: notes,
-			LagRecords: g.Lag, Checkpointed: timeOf(g.Observed.UnixMilli()),
-		})
+		sync := GroupSync{Group: g.Facts.Name, State: string(g.State), Notes: notes, LagRecords: g.Lag, Checkpointed: timeOf(g.Observed.UnixMilli())}
+		report.Groups = append(report.Groups, groupReport{sync, g.Facts})
 	}
-	slices.SortFunc(report.Groups, func(a, b Group) int {
-		return cmp.Or(falseFirst(a.Ready(), b.Ready()), strings.Compare(a.Group, b.Group))
-	})
 	return report
 }
-
-// Ready reports whether a failover now would resume the group where it last committed.
-func (g Group) Ready() bool { return g.Readiness == string(groups.Ready) }
 
 func leadsGroups(s summary) bool { return s.Worker.Leader && s.Detail.Groups != nil }
 

@@ -172,6 +172,9 @@ func readingOf(sum *laneTotals, latencies spread, checkpointMillis *float64) rea
 		recordsLag: steady(float64(sum.lag)), secondsLag: steady(sum.waited),
 		latency: steady(noValue), checkpointLatency: steady(noValue),
 	}
+	if sum.unsure {
+		r[recordsLag] = steady(noValue)
+	}
 	if mean := latencies.mean(); mean != nil {
 		r[latency] = level{float32(latencies.Min), float32(latencies.Max), float32(max(*mean, 0))}
 	}

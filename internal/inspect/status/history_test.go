@@ -87,3 +87,18 @@ func TestSeries(t *testing.T) {
 		}
 	}
 }
+
+func TestALagThatIsNotKnownIsLeftOutOfItsSeries(t *testing.T) {
+	var h history
+	for n := 1; n <= 10; n++ {
+		topic := copying("t", 0)
+		topic.lanes[0].Unsure = n > 4
+		h.record(second(n), []*reportedTopic{topic}, nil)
+	}
+	q := Query{RecordsLag, second(10), 10 * time.Second, 10}
+	for _, topic := range []string{"", "t"} {
+		if got := q.Series(h.track(topic, q)).Samples; len(got) != 4 {
+			t.Errorf("%q has the samples %+v", topic, got)
+		}
+	}
+}

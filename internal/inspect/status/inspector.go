@@ -49,7 +49,7 @@ func (i *Inspector) Report(ctx context.Context) Report {
 }
 
 func (in *inspection) look(ctx context.Context) Flow {
-	e := viewInput{source: in.flow.Source, target: in.flow.Target, viewer: &detail{Jobs: map[string]problem.Problem{}}}
+	e := inputOf(in.flow, &detail{Jobs: map[string]problem.Problem{}})
 	var listed kafka.Listing
 	var sourceErr, journalErr, workersErr error
 	var reads sync.WaitGroup
@@ -126,6 +126,7 @@ func (in *inspection) countMembers(ctx context.Context) int {
 // measure reports on the lanes that no worker does.
 func (in *inspection) measure(ctx context.Context, known knownJournal, orphans []pump.Name, overdue bool, sourceErr error, into *detail) {
 	now := time.Now()
+	in.orphans.purged = in.flow.Purged
 	in.orphans.observe(now, statusesOf(orphans, in.flow.Journal.Controls(), func(pump.Name) bool { return overdue }))
 	var checks sync.WaitGroup
 	topics, _ := in.orphans.replicaQuestions()

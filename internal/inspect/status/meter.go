@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/base/problem"
+	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/copy/pump"
 )
 
@@ -15,6 +16,7 @@ import (
 // It is not safe for concurrent use.
 type meter struct {
 	topics   map[string]*topicMeter
+	purged   config.Filter
 	replicas map[targetPartition]replicaFinding
 
 	throttled bool // the lanes' fetches are
@@ -28,6 +30,7 @@ type meter struct {
 
 type topicMeter struct {
 	target   string
+	purged   bool         // its source deletes what is not needed, so that is no threat
 	lanes    []*laneMeter // by partition; nil where the lane is not here
 	latency  spread
 	replicas int // the most that any of its target partitions has; 0 if that is not known
@@ -77,7 +80,7 @@ func (m *meter) topic(name, target string) *topicMeter {
 		m.topics = map[string]*topicMeter{}
 	}
 	if m.topics[name] == nil || m.topics[name].target != target {
-		m.topics[name] = &topicMeter{target: target}
+		m.topics[name] = &topicMeter{target: target, purged: m.purged.Passes(name)}
 	}
 	return m.topics[name]
 }
@@ -142,6 +145,9 @@ func (m *meter) report(now time.Time) (reports []topicReport, problems []problem
 			}
 			report := lane.measure(now.UnixMilli())
 			report.Partition = int32(partition)
+			if topic.purged {
+				report.Deadline = 0
+			}
 			cause, warning := m.replicas[targetPartition{topic.target, report.Partition}].judge(lane.state, lane.problem)
 			stuck, doubt := lane.judgeHold(now.UnixMilli())
 			if cause != nil {

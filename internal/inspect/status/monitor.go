@@ -16,6 +16,7 @@ import (
 	"github.com/kferry/kferry/internal/copy/pump"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal/store"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/sync/groups"
 )
 
@@ -33,8 +34,9 @@ type Running struct {
 	Pump    *pump.Pump
 	Journal *store.Store
 	Member  coord.State
-	Topics  []flow.Mirror    // nil until the source has been listed
-	Groups  *groups.Snapshot // nil but on the leader
+	Topics  []flow.Mirror     // nil until the source has been listed
+	Groups  *groups.Snapshot  // nil but on the leader
+	Copies  []readiness.Topic // what the leader has found on the target that stands against a move
 }
 
 // Identify names this process as a worker.
@@ -77,7 +79,9 @@ type Monitor struct {
 func NewMonitor(settings Settings) *Monitor {
 	settings.Worker.ConfigHash = settings.Flow.Hash()
 	m := &Monitor{settings: settings, self: summary{Version: summaryVersion, Worker: settings.Worker, Detail: &detail{}}}
-	m.input = viewInput{source: settings.Flow.Source, target: settings.Flow.Target, workers: []summary{m.self}, viewer: &detail{}}
+	m.input = inputOf(settings.Flow, &detail{})
+	m.input.workers = []summary{m.self}
+	m.own.purged, m.orphans.purged = settings.Flow.Purged, settings.Flow.Purged
 	return m
 }
 
@@ -169,11 +173,15 @@ func (m *Monitor) summarize(now time.Time, running *Running, jobs map[string]pro
 		member := running.Member
 		self.Joined, self.Leader, self.Outdated = member.MemberID != "", member.Leader, member.Outdated
 		m.alone, snapshot = self.Joined && member.Members == 1, running.Groups
+		if member.Leader {
+			next.Copies = running.Copies
+		}
 	}
 	if snapshot != m.snapshot {
 		m.snapshot, next.Groups = snapshot, reportGroups(snapshot)
 		changed = changed || !reflect.DeepEqual(next.Groups, m.self.Detail.Groups)
 	}
+	changed = changed || !reflect.DeepEqual(next.Copies, m.self.Detail.Copies)
 	if !changed && sameJobs(jobs, m.self.Detail.Jobs) && sameWarnings(warnings, m.self.Detail.Warnings) {
 		return
 	}

@@ -123,6 +123,7 @@ func (e *pollers) askSource() {
 	e.mu.Unlock()
 
 	wait.Signal(e.probed)
+	putBy(e.ctx, known, questions, sightings)
 	wait.For(e.ctx, time.Duration(len(questions))*probePause)
 }
 

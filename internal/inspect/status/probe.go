@@ -266,3 +266,24 @@ func retentionOf(value func(name string) string) retention {
 	}
 	return retention{limit("retention.ms"), limit("retention.bytes")}
 }
+
+// putBy writes down the backlogs that have changed, so that a failover can tell what it strands. A lane that
+// stands still writes no points.
+func putBy(ctx context.Context, known knownJournal, questions []laneQuery, sightings []*sourceReading) {
+	var changed []journal.Record
+	known.View(func(state *journal.State) {
+		for i, s := range sightings {
+			name := questions[i].name
+			b := journal.Backlog{
+				Topic: name.Topic, Partition: name.Partition, TopicID: s.topicID,
+				From: s.from, Counted: s.counted, Records: s.records, End: s.end, Held: s.watermark - s.end,
+			}
+			if s.err == nil && s.from < s.watermark && b != state.Backlog(journal.Lane{Topic: name.Topic, Partition: name.Partition}) {
+				changed = append(changed, b)
+			}
+		}
+	})
+	if known.Store != nil {
+		_ = known.Append(ctx, changed...) // the next round tries again, and the lanes report a journal that fails
+	}
+}

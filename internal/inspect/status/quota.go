@@ -46,6 +46,7 @@ func (in *inspection) lookUnlessStarved(parent context.Context) Flow {
 		return view
 	}
 	viewer := &detail{Jobs: map[string]problem.Problem{"reading from " + in.flow.Target: *starved}}
-	e := viewInput{source: in.flow.Source, target: in.flow.Target, now: time.Now(), viewer: viewer, blind: true}
+	e := inputOf(in.flow, viewer)
+	e.now, e.blind = time.Now(), true
 	return e.assemble(AllLanes)
 }

@@ -31,7 +31,7 @@ func withRepairs(events []Event, repairs []journal.Repaired) []Event {
 	newestFirst := func(a, b Event) int { return b.Time.Compare(a.Time) }
 	var deleting, others []Event
 	for _, r := range repairs {
-		event := Event{timeOf(r.Written), keysRepaired, r.Lane.Topic, r.Lane.Partition, describeRepair(r)}
+		event := repairEvent(r)
 		if r.Deleted > 0 {
 			deleting = append(deleting, event)
 		} else {
@@ -46,10 +46,10 @@ func withRepairs(events []Event, repairs []journal.Repaired) []Event {
 	return events
 }
 
-func describeRepair(r journal.Repaired) string {
+func repairEvent(r journal.Repaired) Event {
 	message := "the lane may have missed tombstones, so its keys were compared: " + display.Plural(r.Deleted, "key") + " deleted from the copy"
 	if r.Left > 0 {
 		message += "; it keeps " + display.Plural(r.Left, "key") + " that the source lacks, written by others or not known to be deleted"
 	}
-	return message
+	return Event{timeOf(r.Written), keysRepaired, r.Lane.Topic, r.Lane.Partition, message}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/base/problem"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
 const (
@@ -36,6 +37,7 @@ type detail struct {
 	Problems []problem.Problem          `json:"problems,omitempty"` // lanes refer to these, counting from 1
 	Topics   []topicReport              `json:"topics,omitempty"`
 	Groups   *groupsReport              `json:"groups,omitempty"`
+	Copies   []readiness.Topic          `json:"copies,omitempty"`
 	Cut      bool                       `json:"cut,omitempty"` // the least pressing entries did not fit
 }
 
@@ -118,7 +120,7 @@ func (d *detail) encode(limit int) []byte {
 		return text
 	}
 	cut := *d
-	cut.Cut, cut.Topics = true, slices.Clone(d.Topics)
+	cut.Cut, cut.Topics, cut.Copies = true, slices.Clone(d.Topics), d.Copies[:min(len(d.Copies), maxFindings)]
 	slices.SortStableFunc(cut.Topics, func(a, b topicReport) int { return compareStates(a.state(), b.state()) })
 	for len(text) > limit && !cut.isBare() {
 		cut.halveLongest()

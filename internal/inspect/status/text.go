@@ -51,6 +51,7 @@ func (p *page) flow(flow Flow) {
 	}
 	p.line("  pace:   %s", pace)
 	p.line("  lanes:  %s", formatStates(flow.LaneStates))
+	p.line("  move:   %s", flow.Move.Summary())
 	if flow.LostRecords > 0 {
 		p.line("  lost:   %s in %s", plural(flow.LostRecords, "record"), plural(int64(len(flow.Gaps)), "gap"))
 	}
@@ -61,7 +62,7 @@ func (p *page) flow(flow Flow) {
 		return cmp.Or(falseFirst(b.State.NeedsAttention(), a.State.NeedsAttention()), cmp.Compare(int(b.LagSeconds), int(a.LagSeconds)), compareStates(a.State, b.State))
 	})
 	table(p, "TOPIC\tTARGET TOPIC\tSTATE\tLANES\tLAG\tLAG TIME\tCATCH-UP\tRETENTION LEFT\tRECORDS/S\tBYTES/S", topics, topicRow)
-	table(p, "GROUP\tFAILOVER\tSTATE\tLAG\tCHECKPOINT AGE\tNOTES", flow.Groups, p.groupRow)
+	table(p, "GROUP\tMOVE\tSTATE\tLAG\tRE-READ\tSKIPPED\tSTRANDED\tCHECKPOINT AGE\tNOTES", flow.Groups, p.groupRow)
 	table(p, "WORKER\tROLE\tLANES\tRECORDS/S\tBYTES/S\tUP\tVERSION\tCONFIG", flow.Workers, p.workerRow)
 	table(p, "ON RECORD\tTOPIC\tPARTITION\tEVENT", flow.Events, func(e Event) []string {
 		return []string{e.Time.Local().Format(time.DateTime), e.Topic, display.Count(int(e.Partition)), e.Message}
@@ -194,7 +195,11 @@ func topicRow(t Topic) []string {
 }
 
 func (p *page) groupRow(g Group) []string {
-	return []string{g.Group, g.Readiness, g.State, display.Count(g.LagRecords), p.age(g.Checkpointed), cmp.Or(strings.Join(g.Notes, "; "), "-")}
+	notes := g.Notes
+	if len(g.Findings) > 0 {
+		notes = append([]string{g.Findings[0].Cause}, notes...)
+	}
+	return slices.Concat([]string{g.Group, g.Word(), g.State, display.Count(g.LagRecords)}, g.Figures(), []string{p.age(g.Checkpointed), cmp.Or(strings.Join(notes, "; "), "-")})
 }
 
 func (p *page) workerRow(w Worker) []string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/base/problem"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
 // State is what a lane is doing. A topic or a flow has the most pressing state among its lanes.
@@ -73,9 +74,10 @@ type Overview struct {
 	LostRecords int64         `json:"lost_records" doc:"Source offsets in gaps"`
 	ByteLimit   int64         `json:"limit_bytes_per_second" doc:"Set by 'kferry limit'; 0 is none"`
 
-	Problems []Finding `json:"problems" nullable:"false"`
-	Warnings []Finding `json:"warnings" nullable:"false"`
-	Workers  []Worker  `json:"workers" nullable:"false"`
+	Move     readiness.Standing `json:"move" doc:"The verdict on moving all of the flow's applications now"`
+	Problems []Finding          `json:"problems" nullable:"false"`
+	Warnings []Finding          `json:"warnings" nullable:"false"`
+	Workers  []Worker           `json:"workers" nullable:"false"`
 }
 
 // Name is "A->B".
@@ -96,11 +98,12 @@ type Topic struct {
 	TargetTopic string `json:"target_topic"`
 	Progress
 
-	LatencyMillis *float64      `json:"latency_ms"`
-	Partitions    int           `json:"partitions"`
-	LaneStates    map[State]int `json:"lane_states"`
-	LostRecords   int64         `json:"lost_records"`
-	Lanes         []Lane        `json:"lanes,omitempty"`
+	LatencyMillis *float64           `json:"latency_ms"`
+	Partitions    int                `json:"partitions"`
+	LaneStates    map[State]int      `json:"lane_states"`
+	LostRecords   int64              `json:"lost_records"`
+	Move          readiness.Standing `json:"move" doc:"The verdict on moving its producers now"`
+	Lanes         []Lane             `json:"lanes,omitempty"`
 }
 
 // Lane is one partition of a topic.
@@ -143,12 +146,17 @@ type Worker struct {
 	ByteRate   float64   `json:"byte_rate"`
 }
 
-// Group is a consumer group of the source, and whether it could move to the target now.
+// Group is a group of the source, and the verdict on moving it now.
 type Group struct {
+	GroupSync
+	readiness.Standing
+}
+
+// GroupSync is how far a group's offsets have been carried.
+type GroupSync struct {
 	Group        string    `json:"group"`
-	Readiness    string    `json:"readiness" enum:"ready,replays,not-ready" doc:"Whether a failover now would resume it at its last commit, repeat some records, or leave partitions without a position"`
-	State        string    `json:"state" enum:"synced,checkpointed,active-on-target,waiting,failing"`
-	Notes        []string  `json:"notes,omitempty" doc:"Why it is not synced, or not ready"`
+	State        string    `json:"state" enum:"synced,checkpointed,active-on-target,waiting,failing,left-out"`
+	Notes        []string  `json:"notes,omitempty" doc:"Why it is not synced"`
 	LagRecords   int64     `json:"lag_records" doc:"Records that it would have to read on the target"`
 	Checkpointed time.Time `json:"checkpointed,omitzero" doc:"When its checkpoint was last found up to date"`
 }
@@ -164,7 +172,7 @@ type Gap struct {
 // Event is something that happened to a lane and is on record.
 type Event struct {
 	Time      time.Time `json:"time"`
-	Reason    string    `json:"reason" enum:"deleted,skipped,refused,source-truncated,source-recreated,target-truncated,target-recreated,duplicated,possibly-duplicated,keys-repaired"`
+	Reason    string    `json:"reason" enum:"deleted,skipped,refused,source-truncated,source-recreated,target-truncated,target-recreated,duplicated,possibly-duplicated,stranded,keys-repaired"`
 	Topic     string    `json:"topic"`
 	Partition int32     `json:"partition"`
 	Message   string    `json:"message"`

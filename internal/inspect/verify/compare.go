@@ -229,7 +229,9 @@ func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 	case found:
 		c.result.Records++
 	case removed || c.unsure:
-		c.window.noteSameKey(original)
+		if !source.log.undated { // by its key alone, it could be any of the key's records
+			c.window.noteSameKey(original)
+		}
 		c.result.leaveOutRecord(target.why, original.Offset)
 	default:
 		return c.diagnose(ctx, true, first)

@@ -12,7 +12,15 @@ import (
 type log struct {
 	batch.Bounds
 	fetch func(ctx context.Context, offset int64, committed bool) (batch.Fetch, error)
+
+	keepsTimestamps bool // it is expected to
+	undated         bool // its records are read with no timestamps
 }
+
+// restampedError is a batch whose timestamps the broker has replaced, as under LogAppendTime.
+type restampedError struct{ offset int64 }
+
+func (*restampedError) Error() string { return "the target has replaced timestamps" }
 
 // cursor steps through a log a batch or a record at a time. It holds one fetch and one opened batch.
 type cursor struct {
@@ -52,6 +60,9 @@ func (c *cursor) seek(offset int64, committed bool) {
 	}
 }
 
+// date has records read with their timestamps again.
+func (c *cursor) date() { c.log.undated, c.opened = false, false }
+
 func (c *cursor) advance(offset int64) { c.seek(offset, c.committed) }
 
 // span returns the span that holds the cursor's offset, which must be within the log's bounds.
@@ -81,8 +92,14 @@ func (c *cursor) span(ctx context.Context) (batch.Span, error) {
 // until the cursor opens another batch.
 func (c *cursor) record() (*batch.Record, error) {
 	if !c.opened {
+		if c.log.keepsTimestamps && c.spans[0].Batch.LogAppendTime() {
+			return nil, &restampedError{c.offset}
+		}
 		c.scratch = c.scratch[:0]
 		err := c.opener.Records(c.spans[0].Batch, func(r batch.Record) bool {
+			if c.log.undated {
+				r.Timestamp = batch.NoTimestamp
+			}
 			if r.Offset >= c.offset {
 				c.scratch = append(c.scratch, r)
 			}

@@ -29,9 +29,9 @@ type laneJob struct {
 	*verifiedFlow
 	lane      journal.Lane // names alone
 	copiedNow bool
-
-	counted batch.Bounds // the source offsets that the meter still expects
-	result  Lane
+	restamped *restampedError // once the target has been found to replace timestamps
+	counted   batch.Bounds    // the source offsets that the meter still expects
+	result    Lane
 }
 
 func (j *laneJob) measure(ctx context.Context, m *meter) {
@@ -55,8 +55,11 @@ func (j *laneJob) run(ctx context.Context, m *meter) {
 	}
 	defer progress(j.counted.End)
 	for attempt := 1; ; attempt++ {
-		j.result = Lane{Source: j.Source, Target: j.Target, Topic: j.lane.Topic, TargetTopic: j.lane.Target, Partition: j.lane.Partition}
 		err := j.compare(ctx, progress)
+		if restamped, ok := errors.AsType[*restampedError](err); ok {
+			j.restamped = restamped
+			err = j.compare(ctx, progress)
+		}
 		if difference, ok := errors.AsType[*Difference](err); ok {
 			j.result.Difference, err = difference, nil
 		}
@@ -72,6 +75,7 @@ func (j *laneJob) run(ctx context.Context, m *meter) {
 }
 
 func (j *laneJob) compare(ctx context.Context, progress func(int64)) error {
+	j.result = Lane{Source: j.Source, Target: j.Target, Topic: j.lane.Topic, TargetTopic: j.lane.Target, Partition: j.lane.Partition}
 	source, sourceLog, err := openLog(ctx, j.From.Logs, j.lane.Topic, j.lane.Partition)
 	if err != nil {
 		return err
@@ -95,6 +99,11 @@ func (j *laneJob) compare(ctx context.Context, progress func(int64)) error {
 	}
 	c := comparison{result: &j.result, progress: progress}
 	c.source.log, c.target.log = sourceLog, targetLog
+	c.target.log.keepsTimestamps = j.restamped == nil
+	if j.restamped != nil {
+		c.source.log.undated, c.target.log.undated = true, true
+		j.result.leaveOut(Timestamps, j.restamped.offset, targetLog.End)
+	}
 	var history, replaced journal.History
 	j.Journal.View(func(state *journal.State) {
 		history = state.History(id)
@@ -102,11 +111,11 @@ func (j *laneJob) compare(ctx context.Context, progress func(int64)) error {
 		if target == nil { // it has no id, and so matches whichever topic was copied to last
 			history = journal.History{}
 		}
-		for _, producer := range state.Producers() {
-			c.producers = append(c.producers, producer.ID)
-		}
+		c.producers = state.ProducerIDs()
 		c.repairs, c.keys = state.RepairChains(id), keydiff.NewRules(j.Flow.Flow, state, id)
-		c.gaps = slices.DeleteFunc(state.Losses(), func(loss journal.Loss) bool { return loss.Lane != history.Lane || !loss.Reason.IsGap() })
+		c.gaps = slices.DeleteFunc(state.Losses(), func(loss journal.Loss) bool {
+			return loss.Lane != history.Lane || !loss.Reason.IsGap() && loss.Reason != journal.Stranded
+		})
 	})
 
 	switch {
@@ -138,6 +147,7 @@ func (j *laneJob) compareLane(ctx context.Context, c *comparison, history journa
 		return err
 	}
 
+	c.source.date() // retention goes by the source's timestamps
 	keeping, known := j.keepings[j.lane.Topic]
 	if !known {
 		return j.withoutConfigs()
@@ -192,7 +202,7 @@ func openLog(ctx context.Context, cluster *logs.Cluster, topic string, index int
 		return nil, log{}, err
 	}
 	bounds, err := p.Bounds(ctx)
-	return p, log{bounds, func(ctx context.Context, offset int64, committed bool) (batch.Fetch, error) {
+	return p, log{Bounds: bounds, fetch: func(ctx context.Context, offset int64, committed bool) (batch.Fetch, error) {
 		return p.Fetch(ctx, offset, batch.Filter{Committed: committed}.Isolation())
 	}}, err
 }

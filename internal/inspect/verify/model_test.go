@@ -58,7 +58,7 @@ func (l *modelLog) record(offset int64) *batch.Record {
 
 // log gives three batches a fetch.
 func (l *modelLog) log() log {
-	return log{batch.Bounds{Start: l.start, End: l.end}, func(_ context.Context, offset int64, committed bool) (batch.Fetch, error) {
+	return log{Bounds: batch.Bounds{Start: l.start, End: l.end}, fetch: func(_ context.Context, offset int64, committed bool) (batch.Fetch, error) {
 		fetch, fetched := batch.Fetch{Offset: offset, End: l.end}, 0
 		if offset < l.start || offset > l.end {
 			return fetch, fmt.Errorf("offset %d is out of range", offset)

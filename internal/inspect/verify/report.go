@@ -116,6 +116,7 @@ const (
 	SourceTruncated Reason = "source-truncated"
 	SourceDeleted   Reason = "source-deleted"
 	OtherWriters    Reason = "other-writers"
+	Timestamps      Reason = "timestamps"
 )
 
 // describe says whose offsets a reason is about, and puts it in words.
@@ -128,7 +129,7 @@ func (r Reason) describe() (side, words string) {
 	case CopiedByMM2:
 		return "source", "MirrorMaker 2 copied them, and kept no exact map"
 	case Gap:
-		return "source", "they are on record as a gap"
+		return "source", "they are on record as a gap, or as stranded"
 	case NotCopiedYet:
 		return "source", "they are not known to be copied yet"
 	case TargetRetention:
@@ -141,6 +142,8 @@ func (r Reason) describe() (side, words string) {
 		return "target", "compaction has removed their originals"
 	case SourceTruncated:
 		return "target", "the source lost their originals in a truncation"
+	case Timestamps:
+		return "target", "the target has replaced their timestamps, so all but those was compared"
 	case SourceDeleted:
 		return "target", "their source topic was deleted"
 	}

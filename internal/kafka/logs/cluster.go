@@ -5,6 +5,7 @@ package logs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/internal/base/coalesce"
+	"github.com/kferry/kferry/internal/base/parallel"
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/kafka/topicid"
@@ -69,6 +71,21 @@ func (p *Partition) IsInSync(broker int32) bool { return slices.Contains(p.isr, 
 func (c *Cluster) Partitions(ctx context.Context, topic string) ([]*Partition, error) {
 	partitions, err := c.metadata.Do(ctx, topic)
 	return partitions, c.explain(err, "Describe", topic)
+}
+
+// topicsAtOnce is how many topics are looked up side by side. They share requests.
+const topicsAtOnce = 512
+
+// AllPartitions is Partitions for many topics. It leaves out those that do not exist.
+func (c *Cluster) AllPartitions(ctx context.Context, topics []string) ([]*Partition, error) {
+	found := make([][]*Partition, len(topics))
+	err := parallel.Try(ctx, topics, topicsAtOnce, func(ctx context.Context, i int, topic string) (err error) {
+		if found[i], err = c.Partitions(ctx, topic); errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return nil
+		}
+		return err
+	})
+	return slices.Concat(found...), err
 }
 
 // Partition is Partitions for one partition, which must have a leader.

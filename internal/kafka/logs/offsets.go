@@ -77,6 +77,16 @@ func (p *Partition) End(ctx context.Context, isolation batch.Isolation) (int64, 
 	return p.offset(ctx, asConsumer, latest)
 }
 
+// Stable returns the last stable offset, and whether a transaction is open.
+func (p *Partition) Stable(ctx context.Context) (stable int64, open bool, err error) {
+	// In this order, only a transaction can keep the stable offset behind.
+	end, err := p.End(ctx, batch.Uncommitted)
+	if err == nil {
+		stable, err = p.End(ctx, batch.Committed)
+	}
+	return stable, stable < end, err
+}
+
 // OffsetAt returns the first offset with a timestamp at or after t, or -1 if there is none.
 func (p *Partition) OffsetAt(ctx context.Context, t time.Time) (int64, error) {
 	return p.offset(ctx, asConsumer, max(t.UnixMilli(), 0))

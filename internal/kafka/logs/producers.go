@@ -27,6 +27,16 @@ func (p *Partition) OldestTransaction(ctx context.Context) (oldest *Transaction,
 	return oldest, err
 }
 
+// LastTimestamps returns the timestamp of the last batch of each idempotent producer that the leader remembers.
+func (p *Partition) LastTimestamps(ctx context.Context) (map[int64]int64, error) {
+	producers, err := p.producers(ctx)
+	last := map[int64]int64{}
+	for _, active := range producers {
+		last[active.ProducerID] = active.LastTimestamp
+	}
+	return last, err
+}
+
 type activeProducers = []kmsg.DescribeProducersResponseTopicPartitionActiveProducer
 
 func (p *Partition) producers(ctx context.Context) (activeProducers, error) {

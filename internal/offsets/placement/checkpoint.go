@@ -36,6 +36,21 @@ type Detail struct {
 	Synced LastSync `json:"synced,omitzero"`
 	// Until is when the group was last observed, if it no longer is. It is in Unix milliseconds.
 	Until int64 `json:"until,omitempty"`
+
+	Reread  int64 `json:"reread,omitempty"`  // records from the position on that the group has read
+	Missing int64 `json:"missing,omitempty"` // unread records before it that the target lacks
+	// Changes are the last times at which the group's offset changed while it had no members, in order and in
+	// Unix milliseconds.
+	Changes [3]int64  `json:"changes,omitzero"`
+	Share   bool      `json:"share,omitempty"` // it is a share group's
+	App     AppDetail `json:"app,omitzero"`
+}
+
+// AppDetail is set in the checkpoint of a Kafka Streams application that was held back until its state was copied.
+type AppDetail struct {
+	Matched  bool  `json:"matched"`
+	StateEnd int64 `json:"state_end"` // the sum of the end offsets of its state's partitions at the time
+	Latest   int64 `json:"latest"`    // its newest offset on the source
 }
 
 // LastSync tells group sync's commits from the group's own.
@@ -63,6 +78,16 @@ func (c Checkpoint) Observed(flow time.Time) time.Time {
 		return c.Written
 	}
 	return flow
+}
+
+// ChangeTimes returns Changes as times.
+func (c Checkpoint) ChangeTimes() (times []time.Time) {
+	for _, millis := range c.Changes {
+		if millis > 0 {
+			times = append(times, time.UnixMilli(millis))
+		}
+	}
+	return times
 }
 
 // Inexactness returns why the checkpoint may replay records, if it may.

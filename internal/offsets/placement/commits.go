@@ -21,6 +21,7 @@ type Commit struct {
 	At          int64
 	LeaderEpoch int32 // negative in what group sync commits
 	Metadata    string
+	Finished    int64 // records from At on that a share group is done with; negative if there may be some
 }
 
 // Commits is one group's offsets on one cluster, or why they are not known.
@@ -55,13 +56,14 @@ func (o Observed) ownCommit(on *Cluster, key Key) int64 {
 		return None
 	}
 	for _, in := range on.Inflows {
-		if synced := o.Checkpoints[in][key].Synced; synced.wrote(commit) {
+		if synced := o.Checkpoints[in][key].Synced; synced.Wrote(commit) {
 			return synced.Own
 		}
 	}
 	return commit.At
 }
 
-func (s LastSync) wrote(commit Commit) bool {
+// Wrote reports whether a commit is group sync's.
+func (s LastSync) Wrote(commit Commit) bool {
 	return s != LastSync{} && commit.LeaderEpoch < 0 && (commit.At == s.Offset || commit.At == s.Before)
 }

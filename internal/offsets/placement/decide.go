@@ -20,9 +20,13 @@ func (r Result) Decide(round Round) (changed []Checkpoint, commits map[string][]
 			if standing.Err != nil || p.Err != nil {
 				continue
 			}
-			stored := round.Stored[p.Key()]
-			current[p.Key()], p.Synced, p.Written = true, stored.Synced, stored.Written
-			if round.SyncGroups && !standing.ActiveOnTarget && p.Downstream > p.Current {
+			stored, known := round.Stored[p.Key()]
+			current[p.Key()], p.Synced, p.Written, p.Changes = true, stored.Synced, stored.Written, stored.Changes
+			if known && stored.Upstream != p.Upstream && !standing.ActiveOnSource && !p.Echoed && !p.App.Matched {
+				p.Changes = [3]int64{p.Changes[1], p.Changes[2], round.At.UnixMilli()}
+			}
+			// A share group's offsets have no leader epoch by which to tell group sync's from its own.
+			if round.SyncGroups && !standing.ActiveOnTarget && !standing.Share && p.Downstream > p.Current {
 				p.Synced = LastSync{Offset: p.Downstream, Before: None, Own: p.Own}
 				if p.Current != p.Own {
 					p.Synced.Before = p.Current

@@ -1,8 +1,6 @@
 package placement
 
 import (
-	"context"
-
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka/topicid"
 	"github.com/kferry/kferry/internal/offsets/translate"
@@ -95,17 +93,4 @@ func (g *graph) reads(known progress) translate.Reads {
 		}
 	}
 	return reads
-}
-
-// stay keeps a group at its own commit on the target if going on would spare it no replay, and only pass
-// over what was written there directly.
-func (g *graph) stay(ctx context.Context, p *Placement, a *answer) error {
-	if p.Own == None || p.Own >= a.Offset {
-		return nil
-	}
-	uncarried, err := g.root.OnlyUncarried(ctx, p.Own, a.Offset)
-	if uncarried {
-		a.Offset = p.Own
-	}
-	return err
 }

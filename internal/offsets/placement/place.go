@@ -34,22 +34,27 @@ func (p progress) equal(other progress) bool {
 // answer is a position, with what it was worked out from. It does not change once a placement has it.
 type answer struct {
 	translate.Answer
-	from      progress
-	since     time.Time // from has been the same
-	mark      *int64
-	unread    []string
-	uncarried bool
-	end       int64 // of the target's log at the time
+	from            progress
+	since           time.Time // from has been the same
+	mark            *int64
+	unread          []string
+	reread, missing int64
+	rough           bool         // reread counts offsets
+	bounds          batch.Bounds // of the target's log at the time
+	at              time.Time    // when it was worked out
 	// provisional says that a lane was still to begin, whose records the group may have read at their source.
 	provisional bool
 }
 
 // mayImprove reports whether the same progress may now give a better answer.
-func (a *answer) mayImprove(end int64, thorough bool) bool {
-	if a.Doubt == translate.NotWalked {
+func (a *answer) mayImprove(bounds batch.Bounds, now time.Time, thorough bool) bool {
+	switch {
+	case bounds.Start > max(a.Offset, a.bounds.Start), a.missing > 0 && now.Sub(a.at) > settled:
+		return true // the source may have deleted them too
+	case a.Doubt == translate.NotWalked, a.rough:
 		return thorough
 	}
-	return a.provisional || a.Doubt.Passing() && a.end != end
+	return a.provisional || a.Doubt.Passing() && a.bounds.End != bounds.End
 }
 
 // placer finds the positions of all groups on one partition, so that they share what is read of its logs.
@@ -114,13 +119,15 @@ func (pl *placer) progressOf(p *Placement) progress {
 		key := Key{p.Group, Partition{m.name, pl.index}}
 		offset := pl.seen.ownCommit(m.Cluster, key)
 		if m == (member{pl.network.Source, p.SourceTopic}) {
+			committed := pl.seen.Commits[m.Cluster][p.Group].At(key.Partition)
+			p.Echoed = offset != committed
 			if pl.effort.Budget == nil {
-				offset = pl.seen.Commits[m.Cluster][p.Group].At(key.Partition) // the operator asks for this one to be moved
+				offset = committed // the operator asks for this one to be moved
 			}
 			topic, _ := m.lookUp() // building the graph reports a failure
 			known.sourceID = topic.ID
 		}
-		if offset != None {
+		if offset != None && (m.Cluster != pl.network.Target || !p.group.LeftTarget) {
 			known.commits[topicOn{m.Alias, m.name}] = offset
 		}
 	}
@@ -151,9 +158,9 @@ func (pl *placer) place(ctx context.Context, p *Placement, known progress) error
 	now, asked := pl.effort.Now, pl.effort.Budget == nil
 	a := pl.effort.Memory[p.Key()]
 	still := a != nil && a.from.equal(known) && a.since.After(pl.network.Truncated) && a.Offset <= pl.bounds.End
-	thorough := asked || still && (!p.active || now.Sub(a.since) > settled)
-	if !still || a.mayImprove(pl.bounds.End, thorough) || asked && a.Doubt.Passing() {
-		fresh := &answer{from: known, since: now, end: pl.bounds.End}
+	thorough := asked || still && (!p.group.Active || now.Sub(a.since) > settled)
+	if !still || a.mayImprove(pl.bounds, now, thorough) || asked && (a.Doubt.Passing() || a.missing > 0) {
+		fresh := &answer{from: known, since: now, bounds: pl.bounds, at: now}
 		if still {
 			fresh.since = a.since
 		}
@@ -162,8 +169,8 @@ func (pl *placer) place(ctx context.Context, p *Placement, known progress) error
 		}
 		a = fresh
 	}
-	p.answer, p.Unread = a, a.unread
-	p.SourceID, p.TargetID, p.Doubt, p.Mark = known.sourceID, known.targetID, a.Doubt, a.mark
+	p.answer, p.Unread, p.Reread, p.Missing = a, a.unread, p.Reread+a.reread, a.missing
+	p.SourceID, p.TargetID, p.Doubt, p.Mark = known.sourceID, known.targetID, cmp.Or(a.Doubt, p.Doubt), a.mark
 	// Below the log's start a consumer would be reset, perhaps to the end.
 	p.Downstream = max(a.Offset, pl.bounds.Start)
 	return nil
@@ -179,9 +186,6 @@ func (pl *placer) translate(ctx context.Context, p *Placement, a *answer, thorou
 		options.cutThirds = true
 		err = pl.translateOn(ctx, options, p, a)
 	}
-	if err == nil {
-		a.uncarried = pl.graphs[options].root.HasUncarried(ctx, a.Offset)
-	}
 	return err
 }
 
@@ -196,9 +200,14 @@ func (pl *placer) translateOn(ctx context.Context, options graphOptions, p *Plac
 		return ErrNoLane
 	}
 	earlier, usable := pl.earlier(p, a.from, g)
-	if usable && !earlier.ByMM2 && earlier.Upstream == p.Upstream && earlier.Doubt == "" && !g.root.Mixed() && len(g.edges) == 1 {
-		a.Offset = earlier.Downstream // an earlier leader has translated it
-		return g.stay(ctx, p, a)
+	if usable && !earlier.ByMM2 && earlier.Upstream == p.Upstream && earlier.Doubt == "" && earlier.Reread == 0 && !g.root.Mixed() && len(g.edges) == 1 {
+		// An earlier leader has translated it.
+		a.Offset = earlier.Downstream
+		position := translate.Position{Marks: map[*translate.Edge]int64{}}
+		if g.own != nil {
+			position.Marks[g.own] = a.Offset
+		}
+		return pl.weigh(ctx, g, p, a, position, options)
 	}
 
 	reads := g.reads(a.from)
@@ -207,7 +216,7 @@ func (pl *placer) translateOn(ctx context.Context, options graphOptions, p *Plac
 			reads.Marks[edge] = mark
 		}
 	}
-	if usable {
+	if usable && !p.group.LeftTarget {
 		reads.Floor = earlier.Downstream
 	}
 	position, err := g.root.Position(ctx, reads)
@@ -224,7 +233,32 @@ func (pl *placer) translateOn(ctx context.Context, options graphOptions, p *Plac
 	if usable && !a.Exact() && a.Doubt != translate.Repeated {
 		a.Offset = max(a.Offset, earlier.Downstream)
 	}
-	return g.stay(ctx, p, a)
+	return pl.weigh(ctx, g, p, a, position, options)
+}
+
+// weigh moves an answer back to the first unread record that was written straight to the target, and counts
+// what the group would then read again, and what it would never see.
+func (pl *placer) weigh(ctx context.Context, g *graph, p *Placement, a *answer, position translate.Position, options graphOptions) (err error) {
+	from := p.Own
+	if earlier, usable := pl.earlier(p, a.from, g); usable && pl.effort.Budget != nil {
+		from = max(from, earlier.Downstream) // a long search goes on from round to round
+	}
+	translated := a.Answer
+	direct, found, err := g.root.FirstDirect(ctx, from, a.Offset)
+	if err != nil {
+		return err
+	}
+	if found {
+		a.Offset, a.Doubt = direct.Offset, cmp.Or(direct.Doubt, a.Doubt)
+	}
+	if a.reread, err = g.root.Reread(ctx, position, max(a.Offset, p.Own), options.budget == nil); err != nil {
+		return err
+	}
+	a.rough = a.reread > 0 && options.budget != nil
+	if source := g.nodes[member{pl.network.Source, p.SourceTopic}]; source != nil {
+		a.missing, err = g.root.Missing(ctx, source, p.Upstream, p.Own, translated)
+	}
+	return err
 }
 
 // earlier returns the stored checkpoint, if the group has only gone on since. Rounding never goes below it.

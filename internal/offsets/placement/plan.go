@@ -4,21 +4,38 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
+
+	"github.com/kferry/kferry/internal/offsets/translate"
 )
 
-// Group is a consumer group of the source.
+// Group is a consumer group or a share group of the source.
 type Group struct {
 	Name     string
 	Commits  Commits
 	Active   bool // it has members
 	Unlisted bool // no broker has told whether it has
+	Share    bool
+	// Held is set if Commits are not the group's newest, but those that its copied state matches.
+	Held *Held
+	// LeftTarget says that what it read on the target before a failover does not count: the state that it
+	// built from that never crossed.
+	LeftTarget bool
+}
+
+// Held says when a Kafka Streams application had the commits that are placed.
+type Held struct {
+	Until    time.Time // zero if it still has them
+	StateEnd int64
+	Latest   Commits
 }
 
 // Standing is one group's positions.
 type Standing struct {
 	Name                           string
 	ActiveOnSource, ActiveOnTarget bool
-	Unlisted                       bool         // no broker of the source has told whether it has members
+	Unlisted                       bool // no broker of the source has told whether it has members
+	Share                          bool
 	Placements                     []*Placement // by topic and partition
 	Err                            error        // why its offsets could not be read
 }
@@ -33,12 +50,17 @@ type Placement struct {
 	Current int64    // the offset that is committed on the target, or None
 	Own     int64    // the last that the group itself committed there, or None
 	End     int64    // of the target's log
+	Echoed  bool     // its offset on the source is not its own, but one that group sync brought there
 	Err     error    // why there is no position; ErrNoLane if the partition has not been copied
 
-	active    bool // the group has members on the source
+	group     *Group
 	elsewhere bool // the group itself has read on another cluster than the target
 	answer    *answer
 }
+
+// Final returns where a move puts the group. What it has itself committed on the target stands, but an offset
+// that group sync put there may go back, as after a reset on the source.
+func (p *Placement) Final() int64 { return max(p.Downstream, min(p.Own, p.End)) }
 
 // Plan is the positions that are wanted. It does not change once it is made.
 type Plan struct {
@@ -80,6 +102,9 @@ func want(wanted map[Partition]Checkpoint, group string, source Partition, targe
 	var c Checkpoint
 	c.Group, c.Topic, c.Partition = group, target, source.Index
 	c.SourceTopic, c.Upstream, c.Metadata = source.Topic, commit.At, commit.Metadata
+	if commit.Finished != 0 {
+		c.Reread, c.Doubt = max(commit.Finished, 0), translate.Acknowledged
+	}
 	if _, has := wanted[c.Key().Partition]; !has {
 		wanted[c.Key().Partition] = c
 	}

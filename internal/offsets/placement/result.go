@@ -28,7 +28,6 @@ type Memory map[Key]*answer
 type Result struct {
 	Standings []Standing // in the order of the plan's groups
 	Unplaced  []string   // groups that have members on the source, and no offset to move
-	Uncarried []string   // target topics with records that no flow carries, which do not count
 	Memory    Memory
 }
 
@@ -46,11 +45,11 @@ func (p *Plan) Place(ctx context.Context, seen Observed, effort Effort) Result {
 	for _, group := range p.groups {
 		onSource[group.Name] = group.Commits
 		standing := Standing{
-			Name: group.Name, ActiveOnSource: group.Active, ActiveOnTarget: seen.OnTarget[group.Name], Unlisted: group.Unlisted,
+			Name: group.Name, ActiveOnSource: group.Active, ActiveOnTarget: seen.OnTarget[group.Name], Unlisted: group.Unlisted, Share: group.Share,
 			Err: cmp.Or(group.Commits.Err, seen.Commits[p.network.Target][group.Name].Err),
 		}
 		for _, c := range p.wanted[group.Name] {
-			placement := &Placement{Checkpoint: c, active: group.Active}
+			placement := &Placement{Checkpoint: group.describe(c), group: &group}
 			standing.Placements = append(standing.Placements, placement)
 			byPartition[c.Key().Partition] = append(byPartition[c.Key().Partition], placement)
 		}
@@ -70,6 +69,18 @@ func (p *Plan) Place(ctx context.Context, seen Observed, effort Effort) Result {
 	return result
 }
 
+// describe adds to a checkpoint what kind of group it is of.
+func (g Group) describe(c Checkpoint) Checkpoint {
+	c.Share = g.Share
+	if g.Held != nil {
+		c.App = AppDetail{Matched: true, StateEnd: g.Held.StateEnd, Latest: g.Held.Latest.At(Partition{c.SourceTopic, c.Partition})}
+		if !g.Held.Until.IsZero() {
+			c.Until = g.Held.Until.UnixMilli()
+		}
+	}
+	return c
+}
+
 // conclude keeps the answers. In background work it drops the topics on which a group's offsets only
 // mirror the target's.
 func (r *Result) conclude(background bool) {
@@ -77,18 +88,13 @@ func (r *Result) conclude(background bool) {
 		standing, read := &r.Standings[i], map[string]bool{}
 		for _, p := range standing.Placements {
 			read[p.Topic] = read[p.Topic] || p.elsewhere || !background
-			if p.answer == nil {
-				continue
-			}
-			r.Memory[p.Key()] = p.answer
-			if p.answer.uncarried && !slices.Contains(r.Uncarried, p.Topic) {
-				r.Uncarried = append(r.Uncarried, p.Topic)
+			if p.answer != nil {
+				r.Memory[p.Key()] = p.answer
 			}
 		}
 		standing.Placements = slices.DeleteFunc(standing.Placements, func(p *Placement) bool { return !read[p.Topic] })
 	}
 	r.Standings = slices.DeleteFunc(r.Standings, func(s Standing) bool { return len(s.Placements) == 0 && s.Err == nil })
-	slices.Sort(r.Uncarried)
 }
 
 // Confirm takes the target as it was before Place and as it is after. It withdraws the positions on topics

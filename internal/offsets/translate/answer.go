@@ -32,14 +32,16 @@ type Doubt string
 
 // The doubts.
 const (
-	NotCopied  Doubt = "not-copied"
-	NotWalked  Doubt = "not-walked"
-	OutOfReach Doubt = "out-of-reach"
-	Vanished   Doubt = "vanished"
-	Expired    Doubt = "expired"
-	Repeated   Doubt = "repeated"
-	Unrecorded Doubt = "unrecorded"
-	ByMM2      Doubt = "copied-by-mm2"
+	NotCopied    Doubt = "not-copied"
+	NotWalked    Doubt = "not-walked"
+	OutOfReach   Doubt = "out-of-reach"
+	Vanished     Doubt = "vanished"
+	Expired      Doubt = "expired"
+	Repeated     Doubt = "repeated"
+	Unrecorded   Doubt = "unrecorded"
+	ByMM2        Doubt = "copied-by-mm2"
+	NeverCopied  Doubt = "never-copied"
+	Acknowledged Doubt = "acknowledged"
 )
 
 // Passing reports whether the same question may have a better answer later.
@@ -53,7 +55,7 @@ func (d Doubt) Explain() string {
 	case NotWalked:
 		return "it was taken from the journal, without reading the records around it"
 	case OutOfReach:
-		return "a cluster that also writes to the topic could not be asked"
+		return "a cluster that fills the topic could not be asked"
 	case Vanished:
 		return "records near it have been compacted or deleted since they were copied"
 	case Expired:
@@ -62,6 +64,10 @@ func (d Doubt) Explain() string {
 		return "these offsets were copied twice, as after the source lost records"
 	case Unrecorded:
 		return "the journal has no point for this stretch"
+	case NeverCopied:
+		return "the record there was never copied, so this is the first copy after it"
+	case Acknowledged:
+		return "a broker tells where a share group starts, but not which of the later records it has acknowledged"
 	case ByMM2:
 		return "MirrorMaker 2 copied this stretch, and its offset syncs are sparse"
 	}

@@ -17,10 +17,10 @@ type Lane struct {
 	history        journal.History
 	source, target *Log
 	syncs          Syncs
-
-	segments []segment
-	extended bool  // the target has been searched for what lies past the newest point
-	beyond   Doubt // why copies may lie past the last segment, once extended
+	back           *Lane // see Against
+	segments       []segment
+	extended       bool  // the target has been searched for what lies past the newest point
+	beyond         Doubt // why copies may lie past the last segment, once extended
 }
 
 // NewLane returns a Lane. The history must have a chain. Without a source, offsets round down to the

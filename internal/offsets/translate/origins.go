@@ -15,8 +15,7 @@ type Node struct {
 	// Carried says that a flow copies what producers write here. It is implied by a lane that leads out.
 	Carried bool
 
-	in, out      []*Edge
-	hasStrangers *bool // nil until the broker has been asked for its producers
+	in, out []*Edge
 }
 
 // Edge is a lane between two nodes.
@@ -52,6 +51,8 @@ type Position struct {
 	Marks map[*Edge]int64 // for each lane into the node, its first unread copy
 	// Unread are the aliases of the origins of which the group has read nothing, and that hold it back.
 	Unread []string
+
+	ownRead int64 // the records of the node's own producers have been read up to here
 }
 
 // writers returns who puts records in the node that count. nil stands for its own producers, and is last.
@@ -81,6 +82,8 @@ func (n *Node) Position(ctx context.Context, reads Reads) (Position, error) {
 		alias := n.Alias
 		if f.writer != nil {
 			alias, position.Marks[f.writer] = f.writer.Alias, f.Offset
+		} else {
+			position.ownRead = f.readTo
 		}
 		if !f.known && !f.caughtUp && f.Offset == lowest.Offset {
 			position.Unread = append(position.Unread, alias)
@@ -94,7 +97,8 @@ func (n *Node) Position(ctx context.Context, reads Reads) (Position, error) {
 type unreadBound struct {
 	Answer
 	writer *Edge
-	known  bool // the group has a position somewhere along the writer's way
+	known  bool  // the group has a position somewhere along the writer's way
+	readTo int64 // set for the node's own producers, whose search for an unread record may stop short
 }
 
 type search struct {
@@ -196,7 +200,7 @@ func (s search) firstOwn(ctx context.Context, n *Node, best unreadBound) (unread
 	if !own.caughtUp {
 		own = own.doubting(f.Doubt)
 	}
-	f.Answer = own
+	f.Answer, f.readTo = own, f.Offset
 	return f, err
 }
 

@@ -47,12 +47,17 @@ func (n *Node) producers() (ids []int64) {
 	return ids
 }
 
-// nextFilled returns the first stretch of the target that ends past an offset and holds only copies.
+// nextFilled is that of the lane, and also counts what MirrorMaker 2 copied before the lane began.
 func (e *Edge) nextFilled(offset int64) (start, end int64, ok bool) {
 	if end := e.endOfMM2Copies(); offset < end {
 		return 0, end, true
 	}
-	for _, s := range e.Lane.segments {
+	return e.Lane.nextFilled(offset)
+}
+
+// nextFilled returns the first stretch of the target that ends past an offset and holds only copies.
+func (l *Lane) nextFilled(offset int64) (start, end int64, ok bool) {
+	for _, s := range l.segments {
 		next := sort.Search(len(s.points), func(i int) bool { return s.points[i].Target > offset })
 		for next = max(next, 1); next < len(s.points); next++ {
 			if p, q := s.points[next-1], s.points[next]; q.Sequence > p.Sequence && alone(p, q) {
@@ -79,42 +84,61 @@ func (e *Edge) endOfMM2Copies() int64 {
 	return end
 }
 
-// HasUncarried reports whether producers are seen to write to the node though no flow copies their
-// records. Among several lanes it misses producers that are not idempotent. It serves a warning for a
-// group at the given position, so what cannot be read is passed over.
-func (n *Node) HasUncarried(ctx context.Context, position int64) bool {
-	if slices.Contains(n.writers(), nil) {
-		return false
+// FirstDirect returns the first record from one offset up to another that was written straight to a node from
+// which no flow carries it, so that a group can have read it nowhere else. What is older than the node's first
+// lane does not count, nor what another tool has copied since.
+func (n *Node) FirstDirect(ctx context.Context, from, to int64) (first Answer, found bool, err error) {
+	bounds, err := n.Log.Bounds(ctx)
+	if err != nil || slices.Contains(n.writers(), nil) {
+		return first, false, err
 	}
-	if len(n.in) == 1 {
-		l := n.in[0].Lane
-		if position > cleared(l.newest().last()) {
-			_ = l.extend(ctx)
-		}
-		return slices.ContainsFunc(l.segments, segment.sharesTarget)
-	}
-	if n.hasStrangers == nil {
-		ours := n.producers()
-		states, _ := n.Log.partition.Producers(ctx)
-		n.hasStrangers = new(slices.ContainsFunc(states, func(p batch.ProducerState) bool { return !slices.Contains(ours, p.ID) }))
-	}
-	return *n.hasStrangers
-}
-
-// OnlyUncarried reports whether no record that counts lies from one offset up to another.
-func (n *Node) OnlyUncarried(ctx context.Context, from, to int64) (bool, error) {
-	if slices.Contains(n.writers(), nil) {
-		return false, nil
-	}
+	begun := to
 	for _, e := range n.in {
-		if next, err := e.Lane.Next(ctx, from); err != nil || !next.caughtUp && next.Offset < to {
-			return false, err
+		begun = min(begun, e.Lane.segments[0].Target)
+	}
+	for from = max(from, begun, bounds.Start); ; {
+		if first, err = n.nextOwn(ctx, from, to); err != nil || first.caughtUp {
+			return first, false, err
+		}
+		if from = n.pastInherited(first.Offset); from == first.Offset {
+			return first, true, nil
 		}
 	}
-	return true, nil
 }
 
-func (s segment) sharesTarget() bool {
-	last := s.last()
-	return s.Producer >= 0 && cleared(last)-s.Target > last.Sequence
+// pastInherited returns the end of the stretch that another tool copied between two chains, if an offset is in one.
+func (n *Node) pastInherited(offset int64) int64 {
+	for _, e := range n.in {
+		for i := range e.Lane.segments {
+			if g, ok := e.Lane.gapBefore(i); ok && g.anonymous && g.from.Target <= offset && offset < g.to.Target {
+				return g.to.Target
+			}
+		}
+	}
+	return offset
+}
+
+// CopiesEnd returns where the target's first record lies that the lane did not write, if that is before an offset.
+// Otherwise it returns that offset.
+func (l *Lane) CopiesEnd(ctx context.Context, to int64) (int64, error) {
+	bounds, err := l.target.Bounds(ctx)
+	if err != nil {
+		return 0, err
+	}
+	own, err := l.targetNode().nextOwn(ctx, bounds.Start, to)
+	return own.Offset, err
+}
+
+// PassesDirect reports whether a consumer at a target offset is past a record that the lane did not write, and
+// that came after it began.
+func (l *Lane) PassesDirect(ctx context.Context, offset int64) (bool, error) {
+	_, found, err := l.targetNode().FirstDirect(ctx, 0, offset)
+	return found, err
+}
+
+// targetNode returns the target as if no other lane led into it or out of it.
+func (l *Lane) targetNode() *Node {
+	n := &Node{Log: l.target}
+	Join(&Edge{To: n, Lane: l})
+	return n
 }

@@ -87,31 +87,6 @@ func (l *Lane) Tip(ctx context.Context) (Tip, error) {
 	return Tip{Source: l.newest().last().Source, Target: l.afterAll().Offset}, err
 }
 
-// countedOffsets bounds the walk that counts a backlog.
-const countedOffsets = 10_000
-
-// Uncopied counts the source's records from an offset on that have yet to be copied. In a long backlog
-// it counts offsets, which may be more. The lane must have a source.
-func (l *Lane) Uncopied(ctx context.Context, from int64) (int64, error) {
-	tip, err := l.Tip(ctx)
-	if err != nil {
-		return 0, err
-	}
-	bounds, err := l.source.Bounds(ctx)
-	if from = max(from, tip.Source, bounds.Start); from >= bounds.End || err != nil {
-		return 0, err
-	}
-	to := min(bounds.End, from+countedOffsets)
-	count := bounds.End - to
-	err = l.eachOnSource(ctx, l.newest(), from, to, func(r uniformStretch) bool {
-		if r.content == records || r.content == unseen {
-			count += r.size()
-		}
-		return true
-	})
-	return count, err
-}
-
 // doubtIfAhead flags the answer for a group that has read records which are still to be copied.
 func (l *Lane) doubtIfAhead(ctx context.Context, answer Answer, offset int64) (Answer, error) {
 	copied := l.newest().last().Source

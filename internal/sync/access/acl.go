@@ -7,7 +7,6 @@ package access
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -41,22 +40,25 @@ type Binding struct {
 	Prefixed bool
 }
 
-func (b Binding) String() string {
-	permission, topics := "ALLOW", "topic"
-	if b.Deny {
-		permission = "DENY"
-	}
-	if b.Prefixed {
-		topics = "the topics with the prefix"
-	}
-	return fmt.Sprintf("%s %s to %s from host %s on %s %s", permission, kmsg.ACLOperation(b.Operation), b.Principal, b.Host, topics, b.Name)
+// Rule returns the binding among the ACLs of all types.
+func (b Binding) Rule() Rule {
+	return Rule{Resource: onTopics, Name: b.Name, Prefixed: b.Prefixed, ACL: b.ACL}
 }
+
+func (b Binding) String() string { return Describe(b.Rule()) }
 
 // Index holds a cluster's topic ACLs by the name in their pattern.
 type Index map[string][]Binding
 
 // Add puts a binding in the index.
 func (x Index) Add(b Binding) { x[b.Name] = append(x[b.Name], b) }
+
+// Remove takes a binding out of the index.
+func (x Index) Remove(b Binding) {
+	if at := slices.Index(x[b.Name], b); at >= 0 {
+		x[b.Name] = slices.Delete(x[b.Name], at, at+1)
+	}
+}
 
 // On returns the bindings that apply to a topic: by its name, by a prefix of it, or by the wildcard.
 func (x Index) On(topic string) []Binding {

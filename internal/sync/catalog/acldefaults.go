@@ -24,7 +24,7 @@ type baseline struct {
 // tryBaselines renews both clusters' baselines. That can put a denial in the brokers' logs, so it is done rarely.
 func (s *aclSurveyor) tryBaselines(ctx context.Context, view *aclView) error {
 	switch {
-	case hasNoACLs(view.sourceErr):
+	case kafka.HasNoACLs(view.sourceErr):
 		s.onSource = baseline{withoutACLs: access.Open}
 	case view.sourceErr != nil:
 		s.onSource = baseline{withoutACLs: access.Unsure}
@@ -100,4 +100,12 @@ func isSuperUser(ctx context.Context, client *kafka.Client, acls access.Index, o
 	}
 	authorized, _, err := tryRights(ctx, client)
 	return !access.Explains(onTrial, authorized), err
+}
+
+// Baseline returns what a cluster with these ACLs does with a topic that has none, and whether all of some
+// clients are super users there.
+func Baseline(ctx context.Context, rules []access.Rule, clients ...*kafka.Client) (withoutACLs access.Default, superUser bool, err error) {
+	var found baseline
+	err = found.renew(ctx, indexOf(rules), clients...)
+	return found.withoutACLs, found.superUser, err
 }

@@ -20,11 +20,6 @@ import (
 // aclsShown is how many ACLs of a kind are named in the log and in status.
 const aclsShown = 20
 
-// hasNoACLs reports whether a listing failed because the cluster does not work with Kafka's ACLs.
-func hasNoACLs(err error) bool {
-	return errors.Is(err, kerr.SecurityDisabled) || errors.Is(err, kerr.UnsupportedVersion)
-}
-
 func deniesListing(err error) bool { return errors.Is(err, kerr.ClusterAuthorizationFailed) }
 
 func withACLsOffRemedy(err error) error {
@@ -34,11 +29,11 @@ func withACLsOffRemedy(err error) error {
 // off says why the clusters are not set up for ACLs to be copied, if they are not.
 func (v *aclView) off() string {
 	switch {
-	case hasNoACLs(v.sourceErr):
+	case kafka.HasNoACLs(v.sourceErr):
 		return "the source has no authorizer"
 	case deniesListing(v.sourceErr):
 		return "the source denies Describe on the cluster"
-	case hasNoACLs(v.targetErr):
+	case kafka.HasNoACLs(v.targetErr):
 		return "the target has no authorizer"
 	}
 	return ""
@@ -48,7 +43,7 @@ func (v *aclView) off() string {
 func (s *aclSync) judgeTarget(view *aclView) (warnings []problem.Problem, err error) {
 	guarded := slices.IndexFunc(view.mirrors, func(m flow.Mirror) bool { return len(view.source.On(m.Name)) > 0 })
 	switch {
-	case !hasNoACLs(view.targetErr) && (guarded >= 0 || len(view.saved) > 0):
+	case !kafka.HasNoACLs(view.targetErr) && (guarded >= 0 || len(view.saved) > 0):
 		return nil, view.targetErr
 	case guarded >= 0:
 		return []problem.Problem{{
@@ -69,7 +64,7 @@ func (s *aclSync) judgeSource(view *aclView, copies []*access.Copy) (warnings []
 	carried := slices.ContainsFunc(copies, func(c *access.Copy) bool { return len(c.Saved.Source) > 0 && len(c.Saved.Made) > 0 })
 	p := *problem.From(view.sourceErr)
 	switch {
-	case carried && hasNoACLs(view.sourceErr):
+	case carried && kafka.HasNoACLs(view.sourceErr):
 		return []problem.Problem{{
 			Kind:   problem.Access,
 			Cause:  fmt.Sprintf("%s no longer has an authorizer"+consequence, s.flow.Source, s.flow.Target),
@@ -78,7 +73,7 @@ func (s *aclSync) judgeSource(view *aclView, copies []*access.Copy) (warnings []
 	case carried:
 		p.Cause += fmt.Sprintf(consequence, s.flow.Target)
 		return nil, &p
-	case hasNoACLs(view.sourceErr):
+	case kafka.HasNoACLs(view.sourceErr):
 		return nil, nil
 	case deniesListing(view.sourceErr):
 		p.Kind = problem.Access

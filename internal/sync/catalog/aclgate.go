@@ -96,13 +96,13 @@ func (g *ACLGate) check(ctx context.Context, mirrors []flow.Mirror) ([]coalesce.
 	if err != nil {
 		return nil, err
 	}
-	if isOutage(view.sourceErr) && !hasNoACLs(view.targetErr) {
+	if isOutage(view.sourceErr) && !kafka.HasNoACLs(view.targetErr) {
 		return nil, withACLsOffRemedy(view.sourceErr)
 	}
 	results := make([]coalesce.Result[aclVerdict], len(mirrors))
 	if view.targetErr != nil {
 		for i, m := range mirrors {
-			if !hasNoACLs(view.targetErr) && (isOutage(view.targetErr) || access.Denies(view.source.On(m.Name))) {
+			if !kafka.HasNoACLs(view.targetErr) && (isOutage(view.targetErr) || access.Denies(view.source.On(m.Name))) {
 				results[i].Err = withACLsOffRemedy(view.targetErr)
 			}
 		}
@@ -137,7 +137,7 @@ func (g *ACLGate) check(ctx context.Context, mirrors []flow.Mirror) ([]coalesce.
 // isOutage reports whether a cluster that should list its ACLs has failed to. One that denies the
 // listing or lacks the request never will, and must not stop the copying for good.
 func isOutage(err error) bool {
-	if err == nil || hasNoACLs(err) || deniesListing(err) {
+	if err == nil || kafka.HasNoACLs(err) || deniesListing(err) {
 		return false
 	}
 	_, answered := errors.AsType[*kerr.Error](err)

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/sync/access"
 )
@@ -16,16 +17,21 @@ const aclsPerRequest = 1000
 
 // describeACLs lists a cluster's topic ACLs.
 func describeACLs(ctx context.Context, client *kafka.Client) (access.Index, error) {
-	listed, err := client.TopicACLs(ctx, nil)
+	rules, err := flow.ListRules(ctx, client, kmsg.ACLResourceTypeTopic)
 	if err != nil {
 		return nil, err
 	}
+	return indexOf(rules), nil
+}
+
+func indexOf(rules []access.Rule) access.Index {
 	index := access.Index{}
-	for _, a := range listed {
-		acl := access.ACL{Principal: a.Principal, Host: a.Host, Operation: int8(a.Operation), Deny: a.Deny}
-		index.Add(access.Binding{ACL: acl, Name: a.Name, Prefixed: a.Prefixed})
+	for _, r := range rules {
+		if r.Resource == int8(kmsg.ACLResourceTypeTopic) {
+			index.Add(access.Binding{ACL: r.ACL, Name: r.Name, Prefixed: r.Prefixed})
+		}
 	}
-	return index, nil
+	return index
 }
 
 // aclEdit is a literal ACL to create or delete on a copy.
@@ -36,9 +42,9 @@ type aclEdit struct {
 
 func (e aclEdit) binding() access.Binding { return access.Binding{ACL: e.acl, Name: e.on.Target} }
 
-func aclsOf(edits []aclEdit) (acls []kafka.TopicACL) {
+func aclsOf(edits []aclEdit) (acls []kafka.ACL) {
 	for _, e := range edits {
-		acls = append(acls, kafka.TopicACL{Name: e.on.Target, Principal: e.acl.Principal, Host: e.acl.Host, Operation: kmsg.ACLOperation(e.acl.Operation), Deny: e.acl.Deny})
+		acls = append(acls, flow.ACLOf(e.binding().Rule()))
 	}
 	return acls
 }

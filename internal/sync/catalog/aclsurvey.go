@@ -9,6 +9,7 @@ import (
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/sync/access"
 )
 
@@ -44,11 +45,15 @@ func (s *aclSurveyor) look(ctx context.Context, mirrors []flow.Mirror) (*aclView
 	view := &aclView{mirrors: mirrors, saved: map[string]journal.Access{}}
 	view.source, view.sourceErr = describeACLs(ctx, s.source)
 	view.target, view.targetErr = describeACLs(ctx, s.target)
-	if hasNoACLs(view.targetErr) {
+	if kafka.HasNoACLs(view.targetErr) {
 		return view, nil
 	}
 	if err := s.flow.Journal.Sync(ctx); err != nil {
 		return nil, err
+	}
+	// A fence is there to send applications to the target, so it must not follow them.
+	for _, fence := range s.flow.Fences(false) {
+		view.source.Remove(access.Binding{ACL: fence.ACL, Name: fence.Name})
 	}
 	s.flow.Journal.View(func(state *journal.State) {
 		view.copied = state.Copies()

@@ -16,6 +16,7 @@ import (
 	"github.com/kferry/kferry/internal/base/wait"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
 const (
@@ -33,6 +34,7 @@ type Catalog struct {
 
 	mu      sync.Mutex
 	blocked failures // by source topic
+	wide    []readiness.Topic
 }
 
 // New returns a Catalog. It does nothing until Run.

@@ -104,13 +104,17 @@ func (k *topicSync) noteReview(c *change, kept []string) {
 	known := k.copies[c.Name]
 	now := known
 	now.Reviewed, now.Replica = true, known.Replica || c.shared && c.role == replica
+	if now.Replica {
+		now.Timestamps = timestampsOf(c.source.effectiveConfigs)
+	}
 	if c.outcome.Err == nil {
 		now.Configs = c.copied
 		if len(kept) > 0 {
 			k.log.Warn("configs changed on the source, but the copy has overrides of its own, which stay", "target_topic", c.Target, "configs", kept)
 		}
 	}
-	if !known.Reviewed || now.Replica != known.Replica || (now.Configs == nil) != (known.Configs == nil) || !maps.Equal(now.Configs, known.Configs) {
+	if !known.Reviewed || now.Replica != known.Replica || (now.Configs == nil) != (known.Configs == nil) ||
+		!maps.Equal(now.Configs, known.Configs) || !maps.Equal(now.Timestamps, known.Timestamps) {
 		k.note(now)
 	}
 	if len(c.applied) > 0 {

@@ -54,7 +54,11 @@ func (k *topicSync) noteCreation(c *change, target kafka.Listing) {
 	}
 	target.Topics[c.Target] = kafka.Topic{Name: c.Target, ID: c.outcome.ID, Partitions: c.Partitions}
 	target.Replicas[c.Target] = max(int(c.outcome.Factor), 0)
-	k.note(journal.Copy{Topic: c.Name, Target: c.Target, TargetID: c.outcome.ID, Configs: c.copied, Replica: c.shared, Reviewed: true})
+	created := journal.Copy{Topic: c.Name, Target: c.Target, TargetID: c.outcome.ID, Configs: c.copied, Replica: c.shared, Reviewed: true}
+	if c.shared {
+		created.Timestamps = timestampsOf(c.source.effectiveConfigs)
+	}
+	k.note(created)
 	k.configsDue = time.Time{}
 }
 

@@ -30,7 +30,7 @@ func (p pair) findings(edits effectiveConfigs, refused func(name string) *proble
 			continue
 		}
 		chosen := p.excuse(c.name, need)
-		if c.name == timestampAfter && !after.fallsShort(p.source.effectiveConfigs, c.name) || chosen == original && c.name != timestampType {
+		if c.name == timestampAfter && !after.fallsShort(p.source.effectiveConfigs, c.name) || chosen == original && c.name != timestampType || chosen == move {
 			continue // it refuses nothing yet
 		}
 		finding := Finding{Series: c.name + " " + string(chosen), Fault: chosen == noChoice && c.harm.losesRecords()}

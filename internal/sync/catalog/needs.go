@@ -24,6 +24,7 @@ func AddNeeds(n *flow.Needs) {
 		n.OnTopics(flow.TargetAdmin, kmsg.ACLOperationDescribeConfigs, flow.Vital, "to see that it keeps what its source does", n.Copies()...)
 		n.OnTopics(flow.TargetAdmin, kmsg.ACLOperationAlterConfigs, n.IfSet("sync.topic.configs.enabled"), "to sync its configs", n.Copies()...)
 	}
+	n.OnTopics(flow.TargetAdmin, kmsg.ACLOperationDescribeConfigs, flow.Wanted, "to learn the target's defaults", f.JournalTopic())
 	// Where the source has no authorizer there is nothing to sync.
 	if f.SyncTopicACLs.Enabled && n.SourceHasACLs {
 		const purpose = "to sync ACLs, unless sync.topic.acls.enabled = false"

@@ -31,6 +31,7 @@ type pair struct {
 
 	known     journal.Copy
 	overrides journal.Overrides
+	moved     journal.LastMove
 	topicPlace
 }
 
@@ -69,7 +70,7 @@ func (p pair) setByKferry(name string) bool {
 	value := p.copy.effectiveConfigs[name]
 	carried, wasCarried := p.known.Configs[name]
 	return p.copy.overrides(name) &&
-		(wasCarried && carried == value || slices.Contains(p.overrides.Values[name], value) || slices.Contains(p.setByOthers[name], value))
+		(wasCarried && carried == value || p.givenAtMove(name) || slices.Contains(p.overrides.Values[name], value) || slices.Contains(p.setByOthers[name], value))
 }
 
 func (p pair) setByUser(name string) bool { return p.copy.overrides(name) && !p.setByKferry(name) }
@@ -84,6 +85,7 @@ const (
 	excluded       choice = "config.properties.exclude"
 	targetDefaults choice = "use.defaults.from=target"
 	original       choice = "its being the original"
+	move           choice = "the move of its producers"
 )
 
 func (p pair) choiceOf(name string) choice {
@@ -93,11 +95,13 @@ func (p pair) choiceOf(name string) choice {
 		return ownOverride
 	case !p.exists && timestamps:
 		return noChoice
+	case p.givenAtMove(name) && p.moved.IsAway() && !p.timestampRefused:
+		return move
 	case p.exists && !p.rules.flow.SyncTopicConfigs.Enabled:
 		return syncDisabled
 	case p.rules.excludes(name):
 		return excluded
-	case timestamps && p.role == peer && !p.timestampRefused && !p.rules.flow.SkipRefused:
+	case timestamps && p.role == peer && !p.givenAtMove(name) && !p.timestampRefused && !p.rules.flow.SkipRefused:
 		return original
 	case !timestamps && p.rules.flow.UseTargetDefaults && p.inheritsNeed(name):
 		return targetDefaults

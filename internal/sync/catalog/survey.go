@@ -110,6 +110,7 @@ func (s *surveyor) place(ctx context.Context, pairs []*pair) error {
 		if set := all.own.overrides[p.Name]; set.Target == p.Target {
 			p.overrides = set
 		}
+		p.moved = s.flow.LastMove(p.Name)
 		p.topicPlace = all.placeOf(s.flow.Flow, p.Mirror)
 	}
 	return nil

@@ -39,7 +39,7 @@ func (c *Catalog) keepTopics(ctx context.Context, mirrors func() []flow.Mirror, 
 	}
 	defer k.surveyor.close()
 	defer c.setBlocked(nil)
-	defer c.problems.Forget(topicsJob, configsJob)
+	defer c.problems.Forget(topicsJob, configsJob, widthJob)
 
 	pause := retryPause / 4
 	wait.Repeat(ctx, changed, func() time.Duration {
@@ -66,6 +66,7 @@ func (k *topicSync) pass(ctx context.Context, mirrors []flow.Mirror) bool {
 	k.setBlocked(blocked)
 
 	k.noteCopies(mirrors, target)
+	k.noteWidths(mirrors, target)
 	err = k.noteDeletions(ctx, mirrors, target)
 	unsaved := k.save(ctx)
 	k.report(ctx, topicsJob, cmp.Or(blocked.summary(), unsaved, err))

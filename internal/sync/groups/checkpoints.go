@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -71,16 +72,52 @@ func ReadCheckpoints(ctx context.Context, f *flow.Flow) (map[string][]placement.
 	}
 	checkpoints := stored.ByGroup()
 	maps.DeleteFunc(checkpoints, func(name string, _ []placement.Checkpoint) bool { return !f.RouteGroup(name, lists).Copied })
+	originals := map[string]string{}
+	for topic, target := range store.Get(f.Journal, func(state *journal.State) map[string]string { return maps.Collect(state.CopiedNames) }) {
+		originals[target] = topic
+	}
+	for _, all := range checkpoints {
+		for i, c := range all {
+			all[i].SourceTopic = cmp.Or(c.SourceTopic, originals[c.Topic]) // MirrorMaker 2's do not name it
+		}
+	}
 	return checkpoints, observed, nil
 }
 
-// FetchCommits reads many groups' offsets on a cluster.
-func FetchCommits(ctx context.Context, admin *kafka.Client, names []string) map[string]placement.Commits {
+// ObservedAt returns when a group's positions were last known to be current: the oldest of those that are
+// still observed, if any is. The others are on topics that it has left, or that are gone.
+func ObservedAt(checkpoints []placement.Checkpoint, flowObserved time.Time) (at time.Time) {
+	var newest time.Time
+	for _, c := range checkpoints {
+		observed := c.Observed(flowObserved)
+		if observed.After(newest) {
+			newest = observed
+		}
+		if c.Until == 0 && (at.IsZero() || observed.Before(at)) {
+			at = observed
+		}
+	}
+	return cmp.Or(at, newest)
+}
+
+// FetchCommits reads many groups' offsets on a cluster. shares has the names of the share groups.
+func FetchCommits(ctx context.Context, admin *kafka.Client, names []string, shares map[string]bool) map[string]placement.Commits {
 	all := make(map[string]placement.Commits, len(names))
-	admin.FetchOffsets(ctx, names, func(group string, offsets []kadm.Offset, err error) {
+	plain := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return shares[name] })
+	admin.FetchOffsets(ctx, plain, func(group string, offsets []kadm.Offset, err error) {
 		all[group] = placement.Commits{Offsets: map[placement.Partition]placement.Commit{}, Err: err}
 		for _, o := range offsets {
 			all[group].Offsets[placement.Partition{Topic: o.Topic, Index: o.Partition}] = placement.Commit{At: o.At, LeaderEpoch: o.LeaderEpoch, Metadata: o.Metadata}
+		}
+	})
+	if len(plain) == len(names) || !admin.HasShareGroups(ctx) {
+		return all
+	}
+	shared := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !shares[name] })
+	admin.FetchShareOffsets(ctx, shared, func(group string, offsets []kafka.ShareOffset, err error) {
+		all[group] = placement.Commits{Offsets: map[placement.Partition]placement.Commit{}, Err: err}
+		for _, o := range offsets {
+			all[group].Offsets[placement.Partition{Topic: o.Topic, Index: o.Partition}] = placement.Commit{At: o.At, Finished: o.Finished}
 		}
 	})
 	return all

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,59 +12,60 @@ import (
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/offsets/placement"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
 // maxNotes keeps a group of many topics to a few lines.
 const maxNotes = 5
 
-// after returns the snapshot that follows a round. refused has the errors of its commits.
-func (s Snapshot) after(survey *Survey, flow config.Flow, refused map[string]error, observed time.Time) Snapshot {
-	s.Observed, s.Groups, s.Warnings = survey.At, make([]Group, len(survey.Standings)), survey.Warnings(flow)
-	var stored map[string][]placement.Checkpoint
-	for i, standing := range survey.Standings {
+// after returns the snapshot that follows a round. facts begin with those of the survey's standings, and
+// refused has the errors of its commits.
+func (s Snapshot) after(survey *Survey, facts []readiness.Group, flow config.Flow, refused map[string]error, observed time.Time) Snapshot {
+	s.Observed, s.Groups, s.Warnings = survey.At, make([]Group, len(facts)), nil
+	if survey.Partial != nil {
+		s.Warnings = []string{"some groups may be missing: " + survey.Partial.Error()}
+	}
+	for i := range facts {
 		g := &s.Groups[i]
-		*g = Group{Name: standing.Name, Readiness: Ready, Topics: []string{}, cause: standing.Err}
-		if standing.Err == nil {
-			g.place(standing, survey, observed)
-		} else {
-			if stored == nil {
-				stored = survey.Stored.ByGroup()
-			}
-			g.addAll(stored[g.Name], observed)
+		g.Facts = facts[i]
+		switch {
+		case i < len(survey.Standings):
+			g.place(survey.Standings[i], survey, observed)
+			g.State, g.Reason = g.judge(survey.Standings[i], flow, refused[g.Facts.Name])
+		case g.Facts.LeftOut != "":
+			g.State = LeftOut
+		default:
+			g.State, g.Reason = Waiting, "its state has not been copied yet"
 		}
-		g.State, g.Reason = g.judge(standing, flow, refused[g.Name])
 	}
 	return s
 }
 
-// Warnings returns what holds for the flow's groups at large.
-func (s *Survey) Warnings(flow config.Flow) (warnings []string) {
-	for _, topic := range s.Uncarried {
-		warnings = append(warnings, fmt.Sprintf("%s on %s has records that no flow carries: a group that is moved there skips those before its position", topic, flow.Target))
-	}
-	if s.Partial != nil {
-		warnings = append(warnings, "some groups may be missing: "+s.Partial.Error())
-	}
-	return warnings
-}
-
 func (g *Group) place(standing placement.Standing, survey *Survey, observed time.Time) {
+	g.cause = standing.Err
+	var checkpoints []placement.Checkpoint
 	for _, p := range standing.Placements {
-		stored, isStored := survey.Stored.Checkpoints[p.Key()]
 		if p.Err != nil && !errors.Is(p.Err, placement.ErrNoLane) {
 			g.cause = cmp.Or(g.cause, p.Err)
 		}
-		switch {
-		case p.Err == nil:
-			g.add(p.Checkpoint, survey.At)
-			g.Lag += max(p.End-max(p.Downstream, p.Current), 0)
-			for _, origin := range p.Unread {
-				g.note(Ready, UnreadNote(p.Topic, origin))
+		if p.Err != nil || standing.Err != nil {
+			continue
+		}
+		checkpoints = append(checkpoints, p.Checkpoint)
+		g.Lag += max(p.End-max(p.Downstream, p.Current), 0)
+		for _, origin := range p.Unread {
+			if note := UnreadNote(p.Topic, origin); len(g.Notes) < maxNotes && !slices.Contains(g.Notes, note) {
+				g.Notes = append(g.Notes, note)
 			}
-		case isStored && g.cause != nil:
-			g.add(stored, stored.Observed(observed))
-		default:
-			g.note(NotReady, p.Topic+" has no position yet")
+		}
+	}
+	g.Observed = ObservedAt(checkpoints, survey.At)
+	if g.cause == nil {
+		return
+	}
+	for key, stored := range survey.Stored.Checkpoints {
+		if at := stored.Observed(observed); key.Group == standing.Name && (g.Observed.IsZero() || at.Before(g.Observed)) {
+			g.Observed = at
 		}
 	}
 }
@@ -73,41 +73,6 @@ func (g *Group) place(standing placement.Standing, survey *Survey, observed time
 // UnreadNote says that a group starts at an origin's first record.
 func UnreadNote(topic, origin string) string {
 	return fmt.Sprintf("%s: it has read none of the records from %s, so it starts at the first of them", topic, origin)
-}
-
-func (g *Group) addAll(checkpoints []placement.Checkpoint, observed time.Time) {
-	if len(checkpoints) == 0 {
-		g.note(NotReady, "it has no checkpoint")
-	}
-	for _, c := range checkpoints {
-		g.add(c, c.Observed(observed))
-	}
-}
-
-func (g *Group) add(c placement.Checkpoint, observed time.Time) {
-	g.Partitions++
-	if !slices.Contains(g.Topics, c.Topic) {
-		g.Topics = append(g.Topics, c.Topic)
-	}
-	if g.Observed.IsZero() || observed.Before(g.Observed) {
-		g.Observed = observed
-	}
-	if c.Written.After(g.Checkpointed) {
-		g.Checkpointed = c.Written
-	}
-	if doubt := c.Inexactness(); doubt != "" {
-		g.Inexact++
-		g.note(Replays, c.Topic+": "+doubt.Explain())
-	}
-}
-
-func (g *Group) note(readiness Readiness, text string) {
-	if readiness == NotReady || g.Readiness == Ready {
-		g.Readiness = readiness
-	}
-	if len(g.Notes) < maxNotes && !slices.Contains(g.Notes, text) {
-		g.Notes = append(g.Notes, text)
-	}
 }
 
 func (g *Group) judge(standing placement.Standing, flow config.Flow, refusal error) (State, string) {
@@ -121,6 +86,8 @@ func (g *Group) judge(standing placement.Standing, flow config.Flow, refusal err
 		return Failing, refusal.Error()
 	case waiting >= 0:
 		return Waiting, standing.Placements[waiting].SourceTopic + " has not been copied yet"
+	case standing.Share:
+		return Checkpointed, "only a move sets a share group's offsets"
 	case !flow.SyncGroupOffsets.Enabled:
 		return Checkpointed, "sync.group.offsets.enabled is false"
 	case slices.ContainsFunc(standing.Placements, func(p *placement.Placement) bool { return p.Downstream > p.Current }):
@@ -133,7 +100,9 @@ func (g *Group) judge(standing placement.Standing, flow config.Flow, refusal err
 func (s Snapshot) failing(err error) Snapshot {
 	s.Groups = append([]Group{}, s.Groups...)
 	for i := range s.Groups {
-		s.Groups[i].State, s.Groups[i].Reason = Failing, err.Error()
+		g := &s.Groups[i]
+		g.State, g.Reason = Failing, err.Error()
+		g.Facts.Unobserved, g.Facts.Members, g.Facts.Commits = true, false, nil
 	}
 	return s
 }
@@ -145,10 +114,10 @@ func Stored(ctx context.Context, f *flow.Flow) (*Snapshot, error) {
 		return nil, err
 	}
 	snapshot := &Snapshot{Observed: observed, Groups: []Group{}}
-	for _, name := range slices.Sorted(maps.Keys(checkpoints)) {
-		g := Group{Name: name, State: Checkpointed, Reason: "no worker is observing it", Readiness: Ready}
-		g.addAll(checkpoints[name], observed)
-		snapshot.Groups = append(snapshot.Groups, g)
+	for _, facts := range StoredFacts(f, checkpoints) {
+		snapshot.Groups = append(snapshot.Groups, Group{
+			Facts: facts, State: Checkpointed, Reason: "no worker is observing it", Observed: ObservedAt(checkpoints[facts.Name], observed),
+		})
 	}
 	return snapshot, nil
 }

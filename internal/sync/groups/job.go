@@ -19,6 +19,7 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/offsets/placement"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/offsets/translate"
 )
 
@@ -139,6 +140,11 @@ func (t *term) checkpointAndSync(ctx context.Context) error {
 
 	syncDue := isDue(f.SyncGroupOffsets, t.synced)
 	changed, commits := survey.Decide(placement.Round{Stored: survey.Stored.Checkpoints, At: survey.At, LastAt: observedAt(f), SyncGroups: syncDue})
+	facts := t.factsOf(ctx, survey)
+	// The gaps go first, so that a group which has its checkpoints is never on record as lacking them.
+	if err := cmp.Or(RememberGaps(ctx, f, journal.GroupGaps, readiness.Facts{Groups: facts}), rememberConfigs(ctx, f, survey)); err != nil {
+		return err
+	}
 	if err := survey.Stored.write(ctx, changed); err != nil {
 		return err
 	}
@@ -154,9 +160,30 @@ func (t *term) checkpointAndSync(ctx context.Context) error {
 	if syncDue {
 		t.synced, refused = survey.At, t.commit(ctx, survey, commits)
 	}
-	t.latest = t.latest.after(survey, f.Flow, refused, observedAt(f))
-	t.waiting = slices.ContainsFunc(t.latest.Groups, func(g Group) bool { return g.State == Waiting })
+	t.latest = t.latest.after(survey, facts, f.Flow, refused, observedAt(f))
+	t.waiting = slices.ContainsFunc(t.latest.Groups, func(g Group) bool { return g.State == Waiting && g.Facts.App == nil })
 	return nil
+}
+
+// steadyCommits is how recent a group's last changes all are if it commits at least once a round.
+const steadyCommits = 15 * time.Second
+
+// factsOf adds to a survey's facts what earlier rounds have seen.
+func (t *term) factsOf(ctx context.Context, survey *Survey) []readiness.Group {
+	facts := survey.Facts()
+	for i, standing := range survey.Standings {
+		var checkpoints []placement.Checkpoint
+		for _, p := range standing.Placements {
+			checkpoints = append(checkpoints, p.Checkpoint)
+		}
+		changes := LatestChanges(checkpoints)
+		facts[i].Commits = readiness.Due(changes, survey.At)
+		if facts[i].Commits == nil && len(changes) > 2 && survey.At.Sub(changes[0]) < steadyCommits {
+			facts[i].Commits = &readiness.Activity{}
+		}
+	}
+	NoteUnsupported(ctx, t.flow, facts, survey.Shares)
+	return facts
 }
 
 // isDue allows for rounds that come a little early.

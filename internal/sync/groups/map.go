@@ -26,12 +26,16 @@ type Map struct {
 	topicLists, groupLists config.Lists
 	readers                map[*placement.Cluster]*clusterReaders
 	settings               map[*placement.Inflow]*config.Flow // nil for a flow that the file does not have
-	thirds                 map[string]*placement.Cluster      // by alias; nil for one that did not answer
+	journals               map[*placement.Inflow]*store.Store
+	thirds                 map[string]*placement.Cluster // by alias; nil for one that did not answer
 }
 
 // Map reads the journals on the source and the target to their ends.
 func (s *Surveyor) Map(ctx context.Context) (_ *Map, err error) {
-	m := &Map{surveyor: s, readers: map[*placement.Cluster]*clusterReaders{}, settings: map[*placement.Inflow]*config.Flow{}, thirds: map[string]*placement.Cluster{}}
+	m := &Map{
+		surveyor: s, readers: map[*placement.Cluster]*clusterReaders{}, settings: map[*placement.Inflow]*config.Flow{},
+		journals: map[*placement.Inflow]*store.Store{}, thirds: map[string]*placement.Cluster{},
+	}
 	if err := s.flow.Journal.Sync(ctx); err != nil {
 		return nil, err
 	}
@@ -110,7 +114,7 @@ func (m *Map) inflow(n flow.Neighbour, sourceID string) *placement.Inflow {
 	if in.InFile && m.surveyor.syncs[n.Settings.Name()] != nil {
 		in.Syncs = m.surveyor.syncs[n.Settings.Name()].asOfNow()
 	}
-	m.settings[in] = n.Settings
+	m.settings[in], m.journals[in] = n.Settings, n.Journal
 	return in
 }
 
@@ -141,35 +145,72 @@ func (m *Map) RouteGroup(name string) config.Route {
 	return m.surveyor.flow.RouteGroup(name, m.groupLists)
 }
 
+// TopicRemedy says how to have the flow copy a topic that it leaves out.
+func (m *Map) TopicRemedy(name string) string {
+	return m.surveyor.flow.TopicRemedy(name, m.topicLists, m.surveyor.flow.Flags())
+}
+
+// GroupRemedy is TopicRemedy for a group.
+func (m *Map) GroupRemedy(name string) string {
+	return m.surveyor.flow.GroupRemedy(name, m.groupLists, m.surveyor.flow.Flags())
+}
+
+// ReverseJournal returns the journal of the flow the other way. It is nil, and so empty, if there is none.
+func (m *Map) ReverseJournal() *store.Store { return m.journals[m.Reverse()] }
+
 // Lane returns the present lane of a source partition, and its translator.
 func (m *Map) Lane(ctx context.Context, source placement.Partition) (journal.Lane, *translate.Lane, error) {
-	return laneOf(ctx, m.Own(), m.surveyor.source, m.surveyor.target, source)
+	return laneOf(ctx, m.Own(), m.Reverse(), m.surveyor.source, m.surveyor.target, source)
 }
 
 // ReverseLane is Lane for a partition of the target, and the flow the other way.
 func (m *Map) ReverseLane(ctx context.Context, target placement.Partition) (journal.Lane, *translate.Lane, error) {
-	return laneOf(ctx, m.Reverse(), m.surveyor.target, m.surveyor.source, target)
+	return laneOf(ctx, m.Reverse(), m.Own(), m.surveyor.target, m.surveyor.source, target)
 }
 
-func laneOf(ctx context.Context, in *placement.Inflow, from, to *clusterReaders, name placement.Partition) (journal.Lane, *translate.Lane, error) {
+func laneOf(ctx context.Context, in, back *placement.Inflow, from, to *clusterReaders, name placement.Partition) (journal.Lane, *translate.Lane, error) {
 	source, err := from.Logs.Partition(ctx, name.Topic, name.Index)
 	if err != nil {
 		return journal.Lane{}, nil, err
 	}
 	history := in.Current(journal.Lane{Topic: name.Topic, TopicID: source.TopicID, Partition: name.Index})
-	var target *logs.Partition
+	target, err := targetOf(ctx, to.Logs, name, history)
+	if err != nil {
+		return journal.Lane{}, nil, err
+	}
+	lane := in.Translator(history, translate.NewLog(logs.Target{Partition: source}), translate.NewLog(logs.Target{Partition: target}))
+	if back != nil {
+		if other := back.Current(flow.LaneOf(target, source)); len(other.Chains) > 0 {
+			lane.Against(back.Translator(other, nil, nil))
+		}
+	}
+	return history.Lane, lane, nil
+}
+
+// LaneWithoutSource is Map.Lane for a flow whose source is gone.
+func LaneWithoutSource(ctx context.Context, f *flow.Flow, name placement.Partition) (journal.Lane, *translate.Lane, error) {
+	history := f.Journal.Current(journal.Lane{Topic: name.Topic, Partition: name.Index})
+	target, err := targetOf(ctx, f.To.Logs, name, history)
+	if err != nil {
+		return journal.Lane{}, nil, err
+	}
+	return history.Lane, translate.NewLane(history, nil, translate.NewLog(logs.Target{Partition: target}), nil), nil
+}
+
+// targetOf returns the partition that a source partition's history is about.
+func targetOf(ctx context.Context, cluster *logs.Cluster, name placement.Partition, history journal.History) (target *logs.Partition, err error) {
 	if len(history.Chains) > 0 {
-		if target, err = to.Logs.Partition(ctx, history.Lane.Target, name.Index); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return journal.Lane{}, nil, err
+		if target, err = cluster.Partition(ctx, history.Lane.Target, name.Index); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return nil, err
 		}
 	}
 	if target == nil || !target.TopicID.Matches(history.Lane.TargetID) {
-		return journal.Lane{}, nil, &problem.Problem{
+		return nil, &problem.Problem{
 			Kind:   problem.Topic,
-			Cause:  fmt.Sprintf("partition %d of %s has not been copied to %s", name.Index, name.Topic, to.Admin.Alias),
+			Cause:  fmt.Sprintf("partition %d of %s has not been copied to %s", name.Index, name.Topic, cluster.Client.Alias),
 			Remedy: "'kferry status' shows whether it is being copied, and 'kferry check --topics' whether it should be",
 			Err:    placement.ErrNoLane,
 		}
 	}
-	return history.Lane, in.Translator(history, translate.NewLog(logs.Target{Partition: source}), translate.NewLog(logs.Target{Partition: target})), nil
+	return target, nil
 }

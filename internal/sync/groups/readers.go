@@ -59,10 +59,10 @@ func (s *clusterReaders) bounded(ctx context.Context, client *kafka.Client) (con
 
 // readCommits reports whether the cluster has answered. The source and the target count as having done so,
 // since each group's commits say what failed.
-func (s *clusterReaders) readCommits(ctx context.Context, names []string) (all map[string]placement.Commits, answered bool) {
+func (s *clusterReaders) readCommits(ctx context.Context, names []string, shares map[string]bool) (all map[string]placement.Commits, answered bool) {
 	ctx, cancel := s.bounded(ctx, s.Admin)
 	defer cancel()
-	all = FetchCommits(ctx, s.Admin, names)
+	all = FetchCommits(ctx, s.Admin, names, shares)
 	for _, commits := range all {
 		if s.third != nil && commits.Err != nil && !errors.Is(commits.Err, kerr.GroupAuthorizationFailed) {
 			s.restUntil = time.Now().Add(thirdPause)

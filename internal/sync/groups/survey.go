@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -12,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/base/parallel"
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/flow"
+	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/kafka/logs"
 	"github.com/kferry/kferry/internal/offsets/placement"
 	"github.com/kferry/kferry/internal/offsets/translate"
@@ -28,6 +30,7 @@ type Surveyor struct {
 	thirds         map[string]*clusterReaders // by alias
 	syncs          map[string]*offsetSyncs    // by flow name, for those between the source and the target
 	memory         placement.Memory
+	apps           applications
 }
 
 // NewSurveyor returns a Surveyor for a flow that has all its clients. It must be closed before the flow.
@@ -83,17 +86,28 @@ type Survey struct {
 	At      time.Time         // the source's offsets are at least this new
 	Partial error             // why some groups may be missing
 	Stored  *CheckpointsTopic // the flow's own
+
+	Listed  map[string]kafka.GroupState // all the groups of the source
+	Shares  map[string]bool             // the names of the share groups
+	LeftOut []string                    // groups that read copied topics, and that the flow's lists do not pass
+	Apps    map[string][]string         // the state topics of those groups that are Kafka Streams applications
+
+	flow   *flow.Flow
+	unheld map[string]bool // applications that have commits, none of which their copied state matches
 }
 
 // Survey translates the offsets of the source's groups.
 func (s *Surveyor) Survey(ctx context.Context, scope Scope) (*Survey, error) {
-	survey := &Survey{At: time.Now(), Stored: s.target.checkpointsIn(s.flow.CheckpointsTopic())}
+	survey := &Survey{At: time.Now(), Stored: s.target.checkpointsIn(s.flow.CheckpointsTopic()), flow: s.flow}
 	groups, err := s.readGroups(ctx, scope, survey)
 	if err != nil || len(groups) == 0 && scope.Budget != nil {
 		return survey, err
 	}
 	// The journals are read after the commits, so they account for every record that a group has read.
 	if survey.Map, err = s.Map(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.findApps(ctx, survey, groups, scope.Budget != nil); err != nil {
 		return nil, err
 	}
 	plan := placement.NewPlan(&survey.Network, groups, scope.Topics)
@@ -115,8 +129,7 @@ func (s *Surveyor) Survey(ctx context.Context, scope Scope) (*Survey, error) {
 // readGroups returns the groups in scope, by name. A broker that is down lists none of its groups and no
 // error, so those with a current checkpoint are asked for too.
 func (s *Surveyor) readGroups(ctx context.Context, scope Scope, survey *Survey) (groups []placement.Group, err error) {
-	var active map[string]bool
-	if active, survey.Partial = s.flow.From.Admin.ListGroups(ctx); survey.Partial != nil && len(active) == 0 {
+	if survey.Listed, survey.Partial = s.flow.From.Admin.ListGroups(ctx); survey.Partial != nil && len(survey.Listed) == 0 {
 		return nil, survey.Partial
 	}
 	if err := s.flow.Journal.Sync(ctx); err != nil {
@@ -131,7 +144,7 @@ func (s *Surveyor) readGroups(ctx context.Context, scope Scope, survey *Survey) 
 	}
 	names := slices.Clone(scope.Groups)
 	if names == nil {
-		names = slices.Collect(maps.Keys(active))
+		names = slices.Collect(maps.Keys(survey.Listed))
 		for key, checkpoint := range survey.Stored.Checkpoints {
 			if checkpoint.Until == 0 && !checkpoint.ByMM2 {
 				names = append(names, key.Group)
@@ -140,12 +153,49 @@ func (s *Surveyor) readGroups(ctx context.Context, scope Scope, survey *Survey) 
 	}
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !s.flow.RouteGroup(name, lists).Copied })
-	commits := FetchCommits(ctx, s.flow.From.Admin, names)
-	for _, name := range names {
-		hasMembers, listed := active[name]
-		groups = append(groups, placement.Group{Name: name, Commits: commits[name], Active: hasMembers, Unlisted: !listed})
+	survey.Shares = SharesAmong(survey.Stored.Checkpoints)
+	for name, state := range survey.Listed {
+		survey.Shares[name] = state.Share
 	}
-	return groups, nil
+	commits := FetchCommits(ctx, s.flow.From.Admin, names, survey.Shares)
+	for _, name := range names {
+		state, listed := survey.Listed[name]
+		groups = append(groups, placement.Group{Name: name, Commits: commits[name], Active: state.Active, Unlisted: !listed, Share: survey.Shares[name]})
+	}
+	if scope.Groups == nil || scope.Budget != nil {
+		err = s.findLeftOut(ctx, scope, survey, lists)
+	}
+	return groups, err
+}
+
+// SharesAmong returns the names of the share groups that have checkpoints.
+func SharesAmong(checkpoints placement.Checkpoints) map[string]bool {
+	shares := map[string]bool{}
+	for key, c := range checkpoints {
+		if c.Share {
+			shares[key.Group] = true
+		}
+	}
+	return shares
+}
+
+// findLeftOut looks among the groups that the lists do not pass. Background work looks only at Kafka Connect's,
+// which are left out by default and so by nobody's choice.
+func (s *Surveyor) findLeftOut(ctx context.Context, scope Scope, survey *Survey, lists config.Lists) error {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(survey.Listed)), func(name string) bool {
+		return scope.Budget != nil && !config.IsConnectGroup(name) || strings.HasPrefix(name, "console-") || s.flow.RouteGroup(name, lists).Copied
+	})
+	topicLists, err := s.flow.Journal.TopicLists()
+	commits := FetchCommits(ctx, s.flow.From.Admin, names, survey.Shares)
+	survey.LeftOut = slices.DeleteFunc(names, func(name string) bool {
+		for p := range commits[name].Offsets {
+			if (len(scope.Topics) == 0 || slices.Contains(scope.Topics, p.Topic)) && !s.flow.Policy.IsHeartbeat(p.Topic) && s.flow.RouteTopic(p.Topic, topicLists).Copied {
+				return false
+			}
+		}
+		return true
+	})
+	return err
 }
 
 // observe reads what a plan needs, in the order that placement.Observed asks for.
@@ -155,12 +205,12 @@ func (s *Survey) observe(ctx context.Context, plan *placement.Plan) placement.Ob
 		Checkpoints: map[*placement.Inflow]placement.Checkpoints{}, Stored: s.Stored.Checkpoints,
 	}
 	for cluster, names := range plan.Groups() {
-		commits, answered := s.readers[cluster].readCommits(ctx, names)
+		commits, answered := s.readers[cluster].readCommits(ctx, names, s.Shares)
 		seen.Commits[cluster], seen.Unreachable[cluster] = commits, !answered
 	}
 	f := s.surveyor.flow
 	if len(seen.Commits) > 0 {
-		seen.OnTarget, _ = f.To.Admin.ListGroups(ctx) // a broker refuses the commit for an active group that this misses
+		seen.OnTarget = ActiveOn(ctx, f.To.Admin)
 	}
 	for in, cluster := range plan.Inflows() {
 		if seen.Unreachable[cluster] {
@@ -175,4 +225,14 @@ func (s *Survey) observe(ctx context.Context, plan *placement.Plan) placement.Ob
 		seen.Checkpoints[in] = checkpoints.Checkpoints
 	}
 	return seen
+}
+
+// ActiveOn returns the groups that have members on a cluster. A broker refuses the commit for any that this misses.
+func ActiveOn(ctx context.Context, admin *kafka.Client) map[string]bool {
+	listed, _ := admin.ListGroups(ctx)
+	active := make(map[string]bool, len(listed))
+	for name, state := range listed {
+		active[name] = state.Active
+	}
+	return active
 }
