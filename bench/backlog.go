@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
@@ -23,9 +24,26 @@ const (
 // shape says what a backlog's batches look like.
 type shape struct {
 	codec         string
-	batch         int  // records in a batch
-	transactional bool // one transaction in abortEvery is aborted
-	compacted     bool // the cleaner has removed a third of each batch
+	batch         int           // records in a batch
+	transactional bool          // one transaction in abortEvery is aborted
+	compacted     bool          // the cleaner has removed a third of each batch
+	age           time.Duration // of the records' timestamps
+	single        bool          // it has one partition
+}
+
+func (s shape) partitions() int {
+	if s.single {
+		return 1
+	}
+	return partitions
+}
+
+// configs keep old records from retention.
+func (s shape) configs() []string {
+	if s.age > 0 {
+		return []string{"retention.ms=-1"}
+	}
+	return nil
 }
 
 // backlog is a filled source topic.
@@ -44,8 +62,8 @@ func (r *rig) fill(t harness.T, s shape) *backlog {
 		deleteTopic(t, r.source, r.backlog.topic)
 	}
 	b := &backlog{shape: s, topic: harness.Unique("backlog-")}
-	r.source.CreateTopic(t, b.topic, partitions)
-	rounds := max(1, r.records/(writers*partitions*s.batch))
+	r.source.CreateTopic(t, b.topic, s.partitions(), s.configs()...)
+	rounds := max(1, r.records/(writers*s.partitions()*s.batch))
 	events := newEvents()
 	var group errgroup.Group
 	kept := make([]int64, writers)
@@ -81,7 +99,7 @@ func (b *backlog) producerOptions() []kgo.Opt {
 // clean has the broker compact all that was written, and then leave the topic alone.
 func (b *backlog) clean(t harness.T, source *harness.Cluster) {
 	source.SetTopicConfig(t, b.topic, "segment.ms", "1")
-	for partition := range int32(partitions) { // closes the segment
+	for partition := range int32(b.partitions()) { // closes the segment
 		source.Produce(t, harness.Numbered(b.topic, partition, 1)...)
 	}
 	b.perPartition++
@@ -89,7 +107,7 @@ func (b *backlog) clean(t harness.T, source *harness.Cluster) {
 	source.SetTopicConfig(t, b.topic, "cleanup.policy", "compact")
 	harness.Until(t, "the log cleaner", func() bool {
 		cleaned, err := os.ReadFile(filepath.Join(source.Brokers[0].DataDir, "cleaner-offset-checkpoint"))
-		return err == nil && strings.Count(string(cleaned), b.topic+" ") == partitions
+		return err == nil && strings.Count(string(cleaned), b.topic+" ") == b.partitions()
 	})
 }
 
@@ -140,12 +158,13 @@ func (w writer) writeRounds(first, end int, commit bool) error {
 }
 
 func (w writer) records(round int) []*kgo.Record {
+	partitions, at := w.partitions(), time.Now().Add(-w.age)
 	records := make([]*kgo.Record, 0, partitions*w.batch)
 	for n := round * w.batch; n < (round+1)*w.batch; n++ {
 		key := strconv.AppendInt(nil, int64(w.key(n)*writers+w.id), 10)
 		for partition := range partitions {
 			event := w.events[((n*writers+w.id)*partitions+partition)%len(w.events)]
-			records = append(records, &kgo.Record{Topic: w.topic, Partition: int32(partition), Key: key, Value: event})
+			records = append(records, &kgo.Record{Topic: w.topic, Partition: int32(partition), Key: key, Value: event, Timestamp: at})
 		}
 	}
 	return records

@@ -13,6 +13,7 @@ type catchUp struct {
 	shape          shape
 	source, target string // the listeners to use, if not the plain ones
 	speed, cpu     goal
+	share          goal // of the speed of far-target, in place of a comparison with MirrorMaker 2
 }
 
 type catchUpFigures struct {
@@ -23,8 +24,10 @@ type catchUpFigures struct {
 
 func (c catchUp) run(t harness.T, r *rig) []row {
 	b := r.fill(t, c.shape)
-	ours, theirs := both(t, r, func(t harness.T, who copier) catchUpFigures {
-		if who == mm2 {
+	ours, theirs := both(t, r, func(t harness.T, who copier) (none catchUpFigures) {
+		if who == mm2 && c.share != (goal{}) {
+			return none
+		} else if who == mm2 {
 			return c.copy(t, r, b, mm2)
 		}
 		for r.warmUps = max(r.warmUps, 1); r.warmUps > 0; r.warmUps-- {
@@ -37,31 +40,36 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 		slices.SortFunc(runs, func(a, b catchUpFigures) int { return cmp.Compare(a.perSecond, b.perSecond) })
 		return runs[(len(runs)-1)/2]
 	})
+	r.speeds[c.name] = ours.perSecond
 	var memory goal
 	if c.speed != (goal{}) {
-		memory = goal{4, 10}
+		memory = goal{must: 10}
 	}
-	return []row{
+	rows := []row{
 		{measure: "records/s", kferry: ours.perSecond, mm2: theirs.perSecond, goal: c.speed, moreIsBetter: true},
 		{measure: "CPU s per million", kferry: ours.cpu, mm2: theirs.cpu, goal: c.cpu},
 		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: memory},
 		{measure: "brokers' CPU s per million", kferry: ours.brokerCPU, mm2: theirs.brokerCPU},
 	}
+	if base := r.speeds["far-target"]; c.share != (goal{}) && base > 0 {
+		rows = append(rows, row{measure: "share of the speed of far-target", kferry: ours.perSecond / base, moreIsBetter: true, limit: c.share.must, aim: c.share.aim})
+	}
+	return rows
 }
 
 // copy times the last three quarters of one copy, which leaves out start-up and most of the JIT's work.
 func (c catchUp) copy(t harness.T, r *rig, b *backlog, who copier) catchUpFigures {
 	f := r.flow(b.topic)
 	remote := f.Remote(b.topic)
-	r.target.CreateTopic(t, remote, partitions)
+	r.target.CreateTopic(t, remote, b.partitions(), b.configs()...)
 	settings := slices.Concat(r.reach(f.SourceAlias, f.Source, c.source), r.reach(f.TargetAlias, f.Target, c.target))
 	if who == mm2 {
 		settings = append(settings, tunedMM2(f, b.shape)...)
 	}
 	process := r.start(t, who, c.name, f, settings...)
 
-	w := watch{rig: r, copier: process, topic: remote, perPartition: b.perPartition}
-	total := b.perPartition * partitions
+	w := watch{rig: r, copier: process, topic: remote, partitions: b.partitions(), perPartition: b.perPartition}
+	total := b.perPartition * int64(b.partitions())
 	from := w.reach(t, total/4)
 	if from.records == total {
 		t.Fatalf("%s was copied between two looks at it; raise -records", c.name)

@@ -25,7 +25,7 @@ func caughtUp(t harness.T, r *rig) []row {
 		return figures
 	})
 	return []row{
-		{measure: "median age, ms", kferry: ours.median, mm2: theirs.median, goal: goal{must: 1}},
+		{measure: "median age, ms", kferry: ours.median, mm2: theirs.median, goal: goal{1, 2}},
 		{measure: "99th percentile age, ms", kferry: ours.p99, mm2: theirs.p99, goal: goal{must: 1}},
 		{measure: "CPU, % of a core", kferry: ours.cpu, mm2: theirs.cpu, goal: goal{must: 2}},
 	}

@@ -19,7 +19,7 @@ func fairness(t harness.T, r *rig) (rows []row) {
 		s.play(t, 2*time.Second, func() {})
 
 		harness.Kferry(t, "topics", "--config", file, "--add", b.topic).OK(t)
-		w := watch{rig: r, copier: process, topic: f.Remote(b.topic), perPartition: b.perPartition}
+		w := watch{rig: r, copier: process, topic: f.Remote(b.topic), partitions: partitions, perPartition: b.perPartition}
 		var ages []time.Duration
 		for w.reach(t, 1); w.reach(t, 0).records < b.perPartition*partitions; {
 			ages = append(ages, s.play(t, 100*time.Millisecond, func() {})...)

@@ -53,7 +53,7 @@ func parseFlags() (options, error) {
 	for _, w := range workloads() {
 		all = append(all, w.name)
 	}
-	optional := []string{"replicated", "stalls", "rough-stalls", "reactions", "frozen"}
+	optional := []string{"stalls", "rough-stalls", "reactions", "frozen"}
 	compared := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(optional, name) })
 	chosen := flag.String("workloads", strings.Join(compared, ","), "which workloads to run; there are also "+strings.Join(optional, ", "))
 	flag.IntVar(&o.records, "records", 3_000_000, "records in a backlog")

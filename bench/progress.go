@@ -45,6 +45,7 @@ type watch struct {
 	rig          *rig
 	copier       *harness.Process
 	topic        string // on the target
+	partitions   int
 	perPartition int64  // records in a complete partition
 	began        sample // the last look that found nothing yet
 }
@@ -53,7 +54,7 @@ type watch struct {
 func (w *watch) reach(t harness.T, goal int64) sample {
 	for progressed := (sample{at: time.Now()}); ; {
 		var now sample
-		for _, end := range endOffsets(t, w.rig.target, partitions, w.topic)[w.topic] {
+		for _, end := range endOffsets(t, w.rig.target, w.partitions, w.topic)[w.topic] {
 			now.records += min(end, w.perPartition)
 		}
 		now.at = time.Now()

@@ -17,7 +17,7 @@ type row struct {
 	kferry, mm2  float64
 	moreIsBetter bool
 	goal         goal
-	limit        float64 // what kferry may not exceed, in a measure of kferry alone
+	limit, aim   float64 // what kferry must and would like to reach, in a measure of kferry alone
 }
 
 // ratio says how many times better kferry did.
@@ -28,9 +28,13 @@ func (r row) ratio() float64 {
 	return r.mm2 / r.kferry
 }
 
+func (r row) reaches(bound float64) bool {
+	return r.kferry == bound || r.kferry > bound == r.moreIsBetter
+}
+
 func (r row) cells() []string {
 	if r.mm2 == 0 {
-		return []string{r.measure, number(r.kferry), "", "", verdict(r.limit, "", r.kferry <= r.limit, missed), ""}
+		return []string{r.measure, number(r.kferry), "", "", verdict(r.limit, "", r.reaches(r.limit), missed), verdict(r.aim, "", r.reaches(r.aim), "not met")}
 	}
 	// Rounding down keeps a ratio that misses its goal from looking like one that meets it.
 	shown := fmt.Sprintf("%.1fx", math.Floor(r.ratio()*10)/10)
@@ -46,9 +50,9 @@ func verdict(goal float64, unit string, met bool, otherwise string) string {
 	case goal == 0:
 		return ""
 	case met:
-		return fmt.Sprintf("%.3g%s met", goal, unit)
+		return number(goal) + unit + " met"
 	default:
-		return fmt.Sprintf("%.3g%s %s", goal, unit, otherwise)
+		return number(goal) + unit + " " + otherwise
 	}
 }
 

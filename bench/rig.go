@@ -23,9 +23,10 @@ const (
 type rig struct {
 	options
 	source, target *harness.Cluster
-	certificate    string   // PEM file that clients of the secure listeners trust
-	backlog        *backlog // the latest, which the next workload may use again
-	warmUps        int      // untimed copies still to make
+	certificate    string             // PEM file that clients of the secure listeners trust
+	backlog        *backlog           // the latest, which the next workload may use again
+	warmUps        int                // untimed copies still to make
+	speeds         map[string]float64 // kferry's records a second, by workload
 }
 
 func newRig(t harness.T, o options) *rig {
@@ -47,7 +48,7 @@ func newRig(t harness.T, o options) *rig {
 	for _, c := range clusters {
 		c.Brokers[0].Relay.Delay(roundTrip)
 	}
-	return &rig{options: o, source: clusters[0], target: clusters[1], certificate: certificate, warmUps: firstWarmUps}
+	return &rig{options: o, source: clusters[0], target: clusters[1], certificate: certificate, warmUps: firstWarmUps, speeds: map[string]float64{}}
 }
 
 // flow returns a new flow for the topics with a prefix. It shares no state with an earlier one.

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/kferry/kferry/test/harness"
+import (
+	"time"
+
+	"github.com/kferry/kferry/test/harness"
+)
 
 type workload struct {
 	name string
@@ -10,24 +14,30 @@ type workload struct {
 // workloads lists them in the order of running. Those that share a backlog stand together, and wide
 // comes last because its partitions burden the brokers.
 func workloads() []workload {
-	lz4 := shape{codec: "lz4", batch: 200}
+	const far, month = harness.Relayed, 30 * 24 * time.Hour
+	lz4, compacted := shape{codec: "lz4", batch: 200}, shape{codec: "lz4", batch: 200, compacted: true}
 	var all []workload
 	for _, c := range []catchUp{
-		{name: "lz4", shape: lz4, speed: goal{3, 5}, cpu: goal{10, 20}},
-		{name: "far-source", shape: lz4, source: harness.Relayed, speed: goal{3, 5}, cpu: goal{10, 20}},
-		{name: "far-target", shape: lz4, target: harness.Relayed, speed: goal{3, 7}, cpu: goal{10, 30}},
+		{name: "lz4", shape: lz4, speed: goal{5, 8}, cpu: goal{25, 50}},
+		{name: "far-source", shape: lz4, source: far, speed: goal{5, 7}, cpu: goal{25, 40}},
+		{name: "far-target", shape: lz4, target: far, speed: goal{6.5, 9}, cpu: goal{30, 50}},
 		{name: "tls", shape: lz4, source: secure, target: secure},
-		{name: "zstd", shape: shape{codec: "zstd", batch: 200}, speed: goal{3, 5}, cpu: goal{10, 30}},
-		{name: "small", shape: shape{codec: "lz4", batch: 10}, speed: goal{1.5, 3}, cpu: goal{3, 5}},
-		{name: "single", shape: shape{codec: "none", batch: 1}, speed: goal{3, 5}, cpu: goal{10, 12}},
+		{name: "zstd", shape: shape{codec: "zstd", batch: 200}, speed: goal{5, 8}, cpu: goal{25, 50}},
+		{name: "small", shape: shape{codec: "lz4", batch: 10}, speed: goal{3, 6}, cpu: goal{5, 10}},
+		{name: "single", shape: shape{codec: "none", batch: 1}, speed: goal{4.5, 6}, cpu: goal{12, 15}},
 		{name: "transactional", shape: shape{codec: "lz4", batch: 200, transactional: true}},
-		{name: "compacted", shape: shape{codec: "lz4", batch: 200, compacted: true}},
+		{name: "compacted", shape: compacted, speed: goal{3.5, 5}, cpu: goal{5, 8}},
+		{name: "compacted-far-12", shape: compacted, target: far, share: goal{0.5, 0.8}},
+		{name: "compacted-far", shape: shape{codec: "lz4", batch: 200, compacted: true, single: true}, target: far, speed: goal{1.5, 3}},
+		{name: "history-far-12", shape: shape{codec: "lz4", batch: 200, age: month}, target: far, share: goal{0.7, 1}},
+		{name: "history-far", shape: shape{codec: "lz4", batch: 200, age: month, single: true}, target: far, speed: goal{1.5, 3}},
 	} {
 		all = append(all, workload{c.name, c.run})
 	}
 	return append(all, workload{"caught-up", caughtUp}, workload{"replicated", withReplicas(caughtUp)},
 		workload{"stalls", stalls}, workload{"rough-stalls", withReplicas(roughStalls)},
 		workload{"reactions", reactions}, workload{"frozen", frozen}, workload{"fairness", fairness},
+		workload{"large", large}, workload{"new-producers", newProducers}, workload{"priority", priority}, workload{"deletions", deletions},
 		workload{"scale", scale}, workload{"history", history}, workload{"wide", wide})
 }
 

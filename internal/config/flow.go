@@ -25,6 +25,7 @@ type Flow struct {
 	Consumer, SourceAdmin, Producer, TargetAdmin Client `json:"-"`
 
 	Topics, Groups Filter
+	Priority       Filter // the source topics that go first
 	Purged         Filter // the source topics whose log start the copy follows
 	Policy         mm2.Policy
 	Renames        []Rename // the first that matches replaces the policy's name

@@ -75,6 +75,7 @@ func (r flowReader) read() Flow {
 
 		Topics:         Filter{Include: r.include("topics"), Exclude: r.exclude("topics")},
 		Groups:         Filter{Include: r.include("groups"), Exclude: r.exclude("groups")},
+		Priority:       Filter{Include: r.patterns(r.get("kferry.priority.topics"))},
 		Purged:         Filter{Include: r.patterns(r.get("kferry.sync.deletes.topics"))},
 		Policy:         r.policy(),
 		Renames:        r.renameRules(),

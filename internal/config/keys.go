@@ -95,6 +95,7 @@ func honouredSections() []section {
 				"Patterns of the topic configs to leave alone."},
 			{"config.properties.blacklist", scopeFlow, honoured, "", "The old name of `config.properties.exclude`, which wins."},
 			{"use.defaults.from", scopeFlowOnly, honoured, "", "Unset, a copy gets its source's values for the configs that decide what is kept or refused, wherever those come from. `source` adds all other defaults; `target` leaves to the target's brokers what a topic does not set."},
+			{"kferry.priority.topics", scopeFlow, honoured, "", "Patterns of the topics that go first under a limit or on a thin link."},
 			{"kferry.sync.deletes.topics", scopeFlow, honoured, ".*-repartition, .*-subscription-(registration|response)-topic", "Patterns of the topics whose copies drop what their sources have deleted. By default, Kafka Streams' repartition topics."},
 			{"sync.topic.acls.enabled", scopeFlow, honoured, "true", "Copies topic ACLs."},
 			{"sync.topic.acls.interval.seconds", scopeFlow, honoured, "5", "How often."},

@@ -84,7 +84,15 @@ func (c Chain) addTo(s *State) {
 }
 
 func (c Chain) removeFrom(s *State) {
-	s.slots[c.Lane.slot()] = slices.DeleteFunc(s.slots[c.Lane.slot()], func(claim *Claim) bool { return claim.ChainID == c.ChainID })
+	slot := c.Lane.slot()
+	if s.slots[slot] = slices.DeleteFunc(s.slots[slot], func(claim *Claim) bool { return claim.ChainID == c.ChainID }); len(s.slots[slot]) > 0 {
+		return
+	}
+	delete(s.slots, slot)
+	name := partitionName{c.Lane.Topic, c.Lane.Partition}
+	if s.lanes[name] = slices.DeleteFunc(s.lanes[name], func(lane Lane) bool { return lane.slot() == slot }); len(s.lanes[name]) == 0 {
+		delete(s.lanes, name)
+	}
 }
 
 // Position ties a chain's next sequence to the next source offset to read and to the target offset

@@ -243,3 +243,11 @@ func (s *State) ProducerIDs() (ids []int64) {
 	}
 	return ids
 }
+
+// HighestEpoch returns the highest producer epoch in which any lane has its newest claim.
+func (s *State) HighestEpoch() (highest int16) {
+	for _, claims := range s.slots {
+		highest = max(highest, claims[len(claims)-1].Epoch)
+	}
+	return highest
+}

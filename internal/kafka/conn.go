@@ -32,6 +32,11 @@ const mutedWriteTimeout = time.Minute
 // A failure on the wire closes the connection, since its stream cannot be trusted any more.
 // Deadlines move back by the time for which the broker has said that it will not read.
 type Conn struct {
+	// RoundTrip is how long the broker took to tell its versions, for which it waits for nothing.
+	RoundTrip time.Duration
+	// MostFetchBytes, if set, is the largest response to a fetch. Receive gives an *OversizedFetch for any other.
+	MostFetchBytes int
+
 	client   *Client
 	addr     string
 	socket   net.Conn
@@ -71,17 +76,36 @@ func (c *Conn) Version(key int16) int16 {
 // Send sets req's version and writes it. The request may be changed or reused once Send returns.
 // A fetch asks for less after others have been throttled.
 func (c *Conn) Send(req kmsg.Request, deadline time.Time) (Call, error) {
-	known, ok := c.versions[req.Key()]
-	version := min(known.max, req.MaxVersion())
-	if !ok || version < known.min {
-		return Call{}, fmt.Errorf("%s request: %w", kmsg.NameForKey(req.Key()), kerr.UnsupportedVersion)
+	if err := c.setVersion(req); err != nil {
+		return Call{}, err
 	}
-	req.SetVersion(version)
 	c.fetchLimit.apply(req)
 	return c.write(req, deadline)
 }
 
+func (c *Conn) setVersion(req kmsg.Request) error {
+	known, ok := c.versions[req.Key()]
+	version := min(known.max, req.MaxVersion())
+	if !ok || version < known.min {
+		return fmt.Errorf("%s request: %w", kmsg.NameForKey(req.Key()), kerr.UnsupportedVersion)
+	}
+	req.SetVersion(version)
+	return nil
+}
+
+// Ping sends a request that a broker answers at once, when it has got past all before it.
+func (c *Conn) Ping(deadline time.Time) (Call, error) {
+	return c.write(kmsg.NewPtrApiVersionsRequest(), deadline)
+}
+
 func (c *Conn) write(req kmsg.Request, deadline time.Time) (Call, error) {
+	return c.writeWith(req, deadline, func(encoded []byte) error {
+		_, err := c.socket.Write(encoded)
+		return err
+	})
+}
+
+func (c *Conn) writeWith(req kmsg.Request, deadline time.Time, write func(encoded []byte) error) (Call, error) {
 	buffer := c.client.buffers.Get().(*[]byte)
 	defer c.client.buffers.Put(buffer)
 	call := Call{id: c.nextID, response: req.ResponseKind()}
@@ -94,7 +118,7 @@ func (c *Conn) write(req kmsg.Request, deadline time.Time) (Call, error) {
 
 	err := c.socket.SetWriteDeadline(deadline.Add(c.mutedFor()))
 	if err == nil {
-		_, err = c.socket.Write(encoded)
+		err = write(encoded)
 	}
 	if err != nil {
 		return Call{}, c.fail(established, err)
@@ -154,6 +178,9 @@ func (c *Conn) readBody(call Call, deadline time.Time, buffer func(size int) []b
 	}
 	if int32(binary.BigEndian.Uint32(c.header[4:])) != call.id {
 		return nil, fmt.Errorf("%w: a response belongs to another request", errNotKafka)
+	}
+	if fetch, ok := call.response.(*kmsg.FetchResponse); ok && c.MostFetchBytes > 0 && size > c.MostFetchBytes {
+		return nil, c.readOversized(fetch)
 	}
 	var body []byte
 	if buffer == nil {

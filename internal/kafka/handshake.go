@@ -58,7 +58,8 @@ func (c *Conn) learnVersions() error {
 	req := kmsg.NewPtrApiVersionsRequest()
 	req.ClientSoftwareName, req.ClientSoftwareVersion = softwareName, softwareVersion
 	for _, req.Version = range []int16{greetingVersion, 0} { // every broker knows version 0
-		deadline := time.Now().Add(answerTimeout)
+		began := time.Now()
+		deadline := began.Add(answerTimeout)
 		call, err := c.write(req, deadline)
 		if err != nil {
 			return err
@@ -69,7 +70,7 @@ func (c *Conn) learnVersions() error {
 		}
 		resp := answer.(*kmsg.ApiVersionsResponse)
 		if resp.ErrorCode != kerr.UnsupportedVersion.Code {
-			c.versions = commonVersions(resp.ApiKeys)
+			c.versions, c.RoundTrip = commonVersions(resp.ApiKeys), time.Since(began)
 			return kerr.ErrorForCode(resp.ErrorCode)
 		}
 	}

@@ -19,12 +19,18 @@ type lowWater struct {
 
 // lowWaterOf does nothing for TLS, which hides how much is still to come over the wire.
 func lowWaterOf(conn net.Conn) (mark lowWater) {
-	if s, ok := conn.(*brokerSocket); ok {
-		if plain, ok := s.Conn.(*net.TCPConn); ok {
-			mark.socket, _ = plain.SyscallConn()
-		}
+	if plain := plainSocket(conn); plain != nil {
+		mark.socket, _ = plain.SyscallConn()
 	}
 	return mark
+}
+
+// plainSocket is nil under TLS.
+func plainSocket(conn net.Conn) (plain *net.TCPConn) {
+	if s, ok := conn.(*brokerSocket); ok {
+		plain, _ = s.Conn.(*net.TCPConn)
+	}
+	return plain
 }
 
 // readFull is io.ReadFull. When it fails, bytes may have arrived that it has not been told of.

@@ -8,17 +8,24 @@ import (
 	"github.com/kferry/kferry/internal/record/batch"
 )
 
-// A private chain's last batch may have been announced, and not be in the target's log. It can still land.
-// Ahead of a new chain's first batch that would be a duplicate, so the next turn sends the same records
-// under the same sequence: whichever of the two arrives second is recognised.
+// A private chain's last batches may have been announced, and not be in the target's log. They can still land.
+// Ahead of a new chain's first batch they would be duplicates, so the next turn sends the same records
+// under the same sequences: whichever of two arrives second is recognised.
 
-// unlanded returns the announcement of the batch that follows a point of a private chain.
-func unlanded(claim journal.Claim, at journal.Point) (journal.Pending, bool) {
-	i := slices.IndexFunc(claim.Pendings, func(p journal.Pending) bool { return p.Sequence == at.Sequence && p.From >= at.Source })
-	if i < 0 {
-		return journal.Pending{}, false
+// rebuildAll makes the announced batches that follow a position again, as far as the source allows.
+func (c *Copier) rebuildAll(ctx context.Context, env Env, claim journal.Claim, at journal.Position, source batch.Bounds) (rebuilt []flight, err error) {
+	for at.Source >= source.Start {
+		i := slices.IndexFunc(claim.Pendings, func(p journal.Pending) bool { return p.Sequence == at.Sequence && p.From >= at.Source })
+		if i < 0 || claim.Pendings[i].To > source.End {
+			break
+		}
+		f, whole, err := c.rebuild(ctx, env, claim.Chain, claim.Pendings[i])
+		if !whole {
+			return rebuilt, err
+		}
+		rebuilt, at.Sequence, at.Source = append(rebuilt, f), f.sequence, f.source
 	}
-	return claim.Pendings[i], true
+	return rebuilt, nil
 }
 
 // rebuild makes an announced batch again. It reports false if the source no longer has exactly its records.
@@ -52,13 +59,16 @@ func (c *Copier) rebuild(ctx context.Context, env Env, chain journal.Chain, pend
 	}
 	return flight{
 		first: packed.First, records: packed.Records, bytes: len(packed.Batch), sequence: pending.Sequence + pending.Records,
-		source: pending.To, timestamp: packed.Batch.MaxTimestamp(), alone: true, batch: packed.Batch,
+		source: pending.To, timestamp: packed.Batch.MaxTimestamp(), batch: packed.Batch,
 	}, true, nil
 }
 
-// finishWith makes a rebuilt batch the first of the turn, and the last of its chain.
-func (c *Copier) finishWith(f flight) {
-	c.announced, c.keptBytes, c.fetchOffset, c.finishing = &f, f.bytes, f.source, true
+// finishWith makes rebuilt batches the first of the turn, and the last of their chain.
+func (c *Copier) finishWith(rebuilt []flight) {
+	c.built, c.announced, c.finishing = rebuilt, len(rebuilt), true
+	for _, f := range rebuilt {
+		c.keptBytes, c.fetchOffset = c.keptBytes+cap(f.batch), f.source
+	}
 }
 
 // readSpans returns the source's spans that begin within some offsets, as far as they can be read.

@@ -49,10 +49,10 @@ func claim(ctx context.Context, env Env, draft journal.Chain, previous journal.C
 func (c *Copier) numberAfter(highest int64) int64 {
 	allAnswered := c.lesson.claimed.Number == highest && !c.lesson.unanswered
 	nextID := (highest/journal.EpochsPerProducer + 1) * journal.EpochsPerProducer
-	if !c.settings.Unfenced || highest == 0 || allAnswered && highest+1 < nextID {
+	if highest+1 < nextID && (!c.settings.Unfenced || highest == 0 || allAnswered) {
 		return highest + 1
 	}
-	return nextID + 1 // epoch 1, as for a lane's first chain
+	return nextID + 1 // never epoch 0, by which other flows know a producer that is no flow
 }
 
 // mayContinue is the other half of rule G: a claimer can vouch for a chain only if nobody else writes to it.

@@ -24,7 +24,7 @@ type Copier struct {
 	recorded  journal.Point // the last point handed out for the journal
 	onRecord  bool          // the chain has such a point
 	proven    bool          // the target's leader has acknowledged a batch of the chain in this turn
-	finishing bool          // the chain is an earlier turn's private one, and takes only the batch that it announced
+	finishing bool          // the chain is an earlier turn's private one, and takes only the batches that it announced
 
 	producers   []int64       // of the lane's chains
 	unaccounted []unaccounted // target offsets that are to be read before the next batch or point
@@ -38,15 +38,24 @@ type Copier struct {
 	private     bool              // the last span fetched was
 	corruption  *batch.Corruption // what follows the queue
 
-	flights     []flight // sent and unanswered, oldest first
-	announced   *flight  // a private chain's batch, until it is acknowledged
-	keptBytes   int
+	built      []flight // a private chain's batches that wait to be sent, oldest first
+	announced  int      // how many of those the journal has
+	announcing bool     // the task that is running is an announcement
+	keptBytes  int      // the memory that built takes
+	spares     spares
+	aheadBytes int // as of the last Link
+
+	flights []flight // sent and unanswered, oldest first
+	train   train
+
 	parts       []batch.Part // scratch
 	taskRunning bool
-
-	closed bool  // no more is fetched; the turn ends with the queue
-	ended  bool  // no more is sent
-	err    error // why, if something went wrong
+	stuck       bool  // the head of the queue cannot be packed, which is dealt with once all before it has landed
+	largeUntil  int64 // the batch that ends at this source offset needs Link.Large
+	closed      bool  // no more is fetched; the turn ends with the queue
+	stopping    bool  // the turn ends with its train
+	ended       bool  // no more is sent
+	err         error // why, if something went wrong
 }
 
 // queuedSpan is a span that waits to be sent.
@@ -63,8 +72,12 @@ type flight struct {
 	sequence  int64 // after it
 	source    int64 // after it
 	timestamp int64
-	alone     bool
-	batch     batch.Batch // kept in a private chain only, while it is announced
+	exposed   bool // the broker may have forgotten the batch before it
+	silent    bool // it was sent with acks=0
+
+	// In a private chain only, until it is sent:
+	batch   batch.Batch
+	pending journal.Pending
 }
 
 func newCopier(settings Settings, lesson Lesson, leaderEpoch int32) *Copier {
@@ -74,7 +87,7 @@ func newCopier(settings Settings, lesson Lesson, leaderEpoch int32) *Copier {
 // adopt moves on to a chain at a point. Nothing is in flight.
 func (c *Copier) adopt(chain journal.Chain, at journal.Point, recorded []journal.Point) {
 	at.SourceEnd, at.Held = c.acked.SourceEnd, c.acked.Held
-	c.chain, c.acked, c.proven, c.finishing = chain, at, false, false
+	c.chain, c.acked, c.proven, c.finishing, c.stuck, c.spares = chain, at, false, false, false, spares{}
 	c.noteProducer(chain)
 	c.fetchOffset = max(c.fetchOffset, at.Source)
 	if c.onRecord = len(recorded) > 0; c.onRecord {
@@ -151,9 +164,8 @@ func (c *Copier) Unsent() int64 {
 	return math.MaxInt64
 }
 
-// KeptBytes is the size of a private chain's batch, which the Copier keeps in memory of its own until it
-// is acknowledged.
-func (c *Copier) KeptBytes() int { return c.keptBytes }
+// KeptBytes is the memory of its own in which the Copier builds a private chain's batches, and keeps them until they are sent.
+func (c *Copier) KeptBytes() int { return c.keptBytes + c.spares.bytes }
 
 // Idempotent reports whether the batches carry a producer id and sequences.
 func (c *Copier) Idempotent() bool { return c.chain.Producer != batch.NoProducer }
@@ -167,22 +179,30 @@ type Delivery struct {
 	Timestamp      int64 // the batch's highest
 }
 
-// Acked takes the acknowledgement of the oldest batch in flight.
+// Acked takes the acknowledgement of the oldest batch in flight, and so of any train that it ends.
 func (c *Copier) Acked(baseOffset int64) Delivery {
 	if c.err == nil && baseOffset < c.acked.Target {
 		c.Failed(Unknown, errTargetRewound)
 		return Delivery{}
 	}
 	f := c.popFlight()
+	if c.err == nil && c.train.isOpen() && baseOffset != c.acked.Target+int64(c.train.records) {
+		c.giveUpTrains(f.source+sharedStretch, errTrainMoved)
+	}
 	if c.err != nil {
 		return Delivery{} // an earlier batch failed, so this one proves nothing
 	}
-	c.passTarget(baseOffset, !c.delivered)
+	c.passTarget(baseOffset-int64(c.train.records), !c.delivered)
 	c.acked.Position = journal.Position{Sequence: f.sequence, Source: f.source, Target: baseOffset + int64(f.records)}
 	c.acked.Timestamp, c.proven, c.delivered = f.timestamp, true, true
-	c.announced, c.keptBytes = nil, 0
+	delivery := Delivery{c.train.records + f.records, c.train.bytes + f.bytes, f.timestamp}
+	c.train.flight = flight{}
 	c.passDropped()
-	return Delivery{f.records, f.bytes, f.timestamp}
+	// A lane that waits for a fetch must not hold the memory that the fetch waits for.
+	if c.head == len(c.queue) && c.latest() == nil {
+		c.spares = spares{}
+	}
+	return delivery
 }
 
 func (c *Copier) popFlight() flight {
@@ -198,7 +218,15 @@ func (c *Copier) Close() { c.closed = true }
 // Stop ends the turn. Batches in flight still count when they are acknowledged.
 func (c *Copier) Stop() {
 	c.ended = true
-	c.queue, c.head, c.queuedBytes, c.keptBytes, c.corruption = nil, 0, 0, 0, nil
+	c.queue, c.head, c.queuedBytes, c.corruption = nil, 0, 0, nil
+	c.built, c.announced, c.keptBytes, c.spares = nil, 0, 0, spares{}
+}
+
+// StopSoon is Stop, once a train that is under way has had its last batch.
+func (c *Copier) StopSoon() {
+	if c.stopping = true; !c.IsInTrain() {
+		c.Stop()
+	}
 }
 
 // abort ends the turn with a reason. The first reason stands.
@@ -211,7 +239,7 @@ func (c *Copier) abort(err error) {
 
 // Over reports whether the turn has ended and nothing is outstanding, and what went wrong, if anything.
 func (c *Copier) Over() (bool, error) {
-	drained := c.closed && c.head == len(c.queue) && c.corruption == nil && c.announced == nil && len(c.unaccounted) == 0
+	drained := c.closed && c.head == len(c.queue) && c.corruption == nil && len(c.built) == 0 && len(c.unaccounted) == 0
 	return (c.ended || drained) && len(c.flights) == 0 && !c.taskRunning, c.err
 }
 
@@ -228,10 +256,12 @@ func (c *Copier) Progress() journal.Point { return c.acked }
 // Waiting returns the highest timestamp in the oldest batch that is fetched and not acknowledged.
 func (c *Copier) Waiting() (timestamp int64, ok bool) {
 	switch {
+	case c.train.isOpen():
+		return c.train.timestamp, true
 	case len(c.flights) > 0:
 		return c.flights[0].timestamp, true
-	case c.announced != nil:
-		return c.announced.timestamp, true
+	case len(c.built) > 0:
+		return c.built[0].timestamp, true
 	}
 	for _, span := range c.queue[c.head:] {
 		if span.Keep {
@@ -285,3 +315,6 @@ func (c *Copier) Unrecorded() { c.recorded = journal.Point{SourceEnd: -1} }
 func (c *Copier) HasRecord() bool {
 	return slices.ContainsFunc(c.queue[c.head:], func(s queuedSpan) bool { return s.Keep })
 }
+
+// IsPrivate reports whether the lane is crossing holes, so that its batches are announced.
+func (c *Copier) IsPrivate() bool { return c.chain.Private }

@@ -261,3 +261,59 @@ func TestFusedBatchesKeepTheirRecords(t *testing.T) {
 		t.Errorf("sent %v, want %v", got, want)
 	}
 }
+
+func TestAnOrderToSkipOneRecordDoesNotPassOverABatchThatOnlyLacksMemory(t *testing.T) {
+	b := newBench(t, func(s *lane.Settings) { s.Skips = []int64{0} })
+	var sifted lane.Sifted
+	sifted.TakeUnread(0, 3, 3, &batch.OversizedError{What: batch.WholeBatch, Size: 70 << 20, Limit: 64 << 20})
+	b.Offer(&sifted)
+	b.burst()
+	b.wantBlocked(problem.RecordTooLarge, "73400320 bytes, over the limit of 64 MiB", "raise kferry.memory.bytes")
+}
+
+func TestOldBatchesGoUnopenedInTrainsThatEndWithAnAcknowledgement(t *testing.T) {
+	b := newBench(t, nil)
+	b.link.Far, b.link.TrainBytes = true, 35_000
+	var batches []batch.Batch
+	for range 8 {
+		batches = append(batches, b.batchOf(batch.LZ4, 20, 500, 30*time.Hour))
+	}
+	b.offer(batches...)
+	b.Next(b.link)
+	b.Acked(0)
+	b.Finish(b.Next(b.link).Task, nil) // the target may be read
+	for _, want := range [][]bool{{true, true, true, false}, {true, true, false}} {
+		var silent []bool
+		for step := b.Next(b.link); step.Batch != nil; step = b.Next(b.link) {
+			silent = append(silent, step.Silent)
+		}
+		if !slices.Equal(silent, want) {
+			t.Fatalf("sent with acks=0: %v, want %v", silent, want)
+		}
+		before := b.Progress()
+		for range len(want) - 1 {
+			b.Passed()
+		}
+		if b.Progress() != before {
+			t.Error("a batch counts before it is acknowledged")
+		}
+		if delivery := b.Acked(before.Target + 20*int64(len(want)-1)); delivery.Records != 20*len(want) {
+			t.Errorf("the train delivered %d records", delivery.Records)
+		}
+	}
+}
+
+func TestALoneBatchIsFilledAfterCompression(t *testing.T) {
+	b := newBench(t, func(s *lane.Settings) { s.MaxBytes = 1 << 20 })
+	b.link.Far = true
+	var all []batch.Batch
+	for range 31 {
+		records := slices.Repeat([]batch.Record{{Timestamp: b.w.now.Add(-30 * time.Hour).UnixMilli(), Value: make([]byte, 1000)}}, 100)
+		all = append(all, batches.Build(batches.Spec{BaseOffset: b.source, Codec: batch.LZ4, Stamp: batch.Stamp{Producer: batch.NoProducer}}, records))
+		b.source += 100
+	}
+	b.offer(all[0])
+	b.wantBursts([]int{100})
+	b.offer(all[1:]...)
+	b.wantBursts([]int{3000})
+}

@@ -15,13 +15,13 @@
 //	   or truncation on the source, need a new chain.
 //	B. A chain is claimed by writing the next number and reading the journal through that record. The
 //	   first claim of a number wins, and no claim is ever sent twice.
-//	C. Batches are sent with acks=all. Batches and claims are sent only under the lease.
+//	C. Only acks=all acknowledges. Batches and claims are sent only under the lease.
 //	D. After an error or an unknown outcome the turn ends: nothing is sent again before a resume has
 //	   looked at the log. Points come only from what was acknowledged or fetched.
-//	E. A broker that has forgotten the producer accepts any sequence, so a batch travels alone when
-//	   the broker may not know the one before it.
+//	E. A broker that has forgotten the producer accepts any sequence, so nothing follows a batch that
+//	   it may forget before that is acknowledged, unless a refusal would close the connection.
 //	F. A shared chain never crosses a hole, which two workers could count differently. Such a stretch
-//	   gets a private chain, whose batches are announced in the journal and sent one at a time.
+//	   gets a private chain, whose batches are announced in the journal before they are sent.
 //	G. A broker that does not fence older epochs takes a late batch of one chain for the next of another,
 //	   and then swallows the real one. There only its claimer writes to a chain, and the next chain has
 //	   another producer id unless all batches with this one have been answered.

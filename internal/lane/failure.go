@@ -35,6 +35,7 @@ type Lesson struct {
 	refusedChain    journal.ChainID // where the chain cannot go on
 	refusedSequence int64
 
+	aloneUntil    int64 // batches before this source offset go in no train
 	narrowUntil   int64 // batches before this source offset have at most narrowRecords
 	narrowRecords int
 	recode        bool   // use the target's codec, so that a batch's final size is known
@@ -64,6 +65,9 @@ var ErrRetry = errors.New("trying again")
 func (c *Copier) Failed(failure Failure, err error) {
 	f := c.popFlight()
 	c.lesson.unanswered = c.lesson.unanswered || failure == Unknown
+	if f.silent {
+		c.lesson.aloneUntil = max(c.lesson.aloneUntil, f.source) // only then will the broker say what it refuses
+	}
 	if c.err != nil {
 		return
 	}
@@ -122,6 +126,9 @@ func (c *Copier) tooLarge(offset int64, size int) error {
 }
 
 func (c *Copier) corrupt(corruption batch.Corruption) error {
+	if oversized, ok := errors.AsType[*batch.OversizedError](corruption.Err); ok {
+		return c.oversized(oversized, onlyLacksMemory(corruption))
+	}
 	return &problem.Problem{
 		Kind:   problem.CorruptBatch,
 		Cause:  fmt.Sprintf("the source batch at offsets %d to %d is corrupt: %v", corruption.From, corruption.To-1, corruption.Err),
@@ -131,3 +138,21 @@ func (c *Copier) corrupt(corruption batch.Corruption) error {
 }
 
 func (c *Copier) orSkip(offset int64) string { return "or " + c.settings.SkipRemedy(offset) }
+
+func (c *Copier) oversized(err *batch.OversizedError, several bool) error {
+	var remedy string
+	switch err.What {
+	case batch.WholeBatch:
+		remedy = fmt.Sprintf("raise kferry.memory.bytes to %d or more", err.Size)
+	case batch.OneRecord:
+		remedy, several = fmt.Sprintf("raise kferry.memory.bytes to %d or more", 2*err.Size), false
+	case batch.Block:
+		remedy = "raise kferry.memory.bytes, of which a block may take half"
+	default:
+		remedy = "have the target take the batch as it is, with no other codec or lower limit"
+	}
+	if !several {
+		remedy += ", " + c.orSkip(err.Offset)
+	}
+	return &problem.Problem{Kind: problem.RecordTooLarge, Cause: err.Error(), Remedy: remedy, Err: err}
+}

@@ -1,27 +1,12 @@
 package lane
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/record/batch"
-)
-
-const (
-	// A broker's cost is mostly per batch, so small ones are merged. Compressed batches are worth
-	// opening only when they are tiny; uncompressed ones merge by copying.
-	smallCompressed   = 4 << 10
-	smallUncompressed = 64 << 10
-	mergedBytes       = 256 << 10
-	// mergedBytesAlone is for batches that cost a round trip each.
-	mergedBytesAlone = 1 << 20
-
-	// trustedAge is safely under the 24 hours after which a broker forgets a producer. It counts from
-	// the timestamp in the producer's last batch, however lately that was written.
-	trustedAge = 23 * time.Hour
 )
 
 // Link is what Next needs to know of the way to the target.
@@ -31,67 +16,135 @@ type Link struct {
 	Buffer []byte // a batch may be built here
 	Slow   bool   // each request takes long, as when it waits for replicas
 	Far    bool   // a round trip takes long
+	Large  bool   // there is memory for opening a large batch
+
+	AheadBytes int // how much a private chain may build before it is sent
+	TrainBytes int // how long a train may be; 0 if there can be none
 }
 
 // Step is what to do next: send Batch, or run Task, or nothing for now.
 type Step struct {
-	Batch batch.Batch // valid until the next call of Next
-	Task  *Task
+	Batch  batch.Batch // valid until the next call of Next
+	Silent bool        // the batch goes with acks=0, and its outcome is Passed or Failed
+	Task   *Task
 }
 
 // Ready reports whether Next may have something to do.
 func (c *Copier) Ready(now time.Time) bool {
 	c.passDropped()
 	switch {
-	case c.ended || c.taskRunning:
+	case c.ended:
 		return false
 	case len(c.unaccounted) > 0:
-		return len(c.flights) == 0
-	case len(c.flights) == 0:
-		return c.announced != nil || c.head < len(c.queue) || c.corruption != nil
-	default:
-		return c.head < len(c.queue) && c.fits(c.queue[c.head]) && !c.mustTravelAlone(now) && !c.skips(c.queue[c.head].From)
+		return len(c.flights) == 0 && !c.taskRunning
+	case c.announced > 0 && c.maySend(now), c.mayPack(now):
+		return true
+	case c.taskRunning:
+		return false
+	case len(c.built) > 0:
+		return len(c.built) > c.announced
 	}
+	return len(c.flights) == 0 && (c.head < len(c.queue) || c.corruption != nil || c.train.isOpen())
+}
+
+// mayPack reports whether the chain's next batch can be made now.
+func (c *Copier) mayPack(now time.Time) bool {
+	if c.head == len(c.queue) || c.stuck || c.taskRunning && !c.announcing || !c.fits(c.queue[c.head]) || c.skips(c.queue[c.head].From) {
+		return false
+	}
+	if c.chain.Private {
+		return len(c.built) == 0 || c.keptBytes < c.aheadBytes
+	}
+	return c.maySend(now)
+}
+
+// hasBuiltHalf reports whether half of what may be built ahead can be announced. The other half is built meanwhile.
+func (c *Copier) hasBuiltHalf() bool {
+	bytes := 0
+	for _, f := range c.built[c.announced:] {
+		bytes += cap(f.batch)
+	}
+	return !c.taskRunning && bytes > c.aheadBytes/2
+}
+
+// NeedsRoom reports whether the next batch can be made only with Link.Large.
+func (c *Copier) NeedsRoom() bool {
+	return c.head < len(c.queue) && c.queue[c.head].From < c.largeUntil
 }
 
 // Next returns the next step. The caller must hold the lease.
 func (c *Copier) Next(link Link) Step {
+	c.aheadBytes = link.AheadBytes
+	c.spares.reclaim()
 	switch {
 	case !c.Ready(link.Now):
 		return Step{}
 	case len(c.unaccounted) > 0:
 		return c.searchTarget()
-	case c.announced != nil:
-		c.flights = append(c.flights, *c.announced)
-		return Step{Batch: c.announced.batch}
+	case c.train.rights == unasked && !c.taskRunning && c.IsInHistory(link.Now) && c.runsTrains(link, c.acked.Source):
+		return c.askRights()
+	case c.announced > 0 && c.maySend(link.Now):
+		f := c.built[0]
+		c.built, c.announced, c.keptBytes = slices.Delete(c.built, 0, 1), c.announced-1, c.keptBytes-cap(f.batch)
+		c.spares.lent = f.batch
+		return c.send(link, f)
+	case c.hasBuiltHalf():
+		return c.announce()
+	case c.mayPack(link.Now):
+		return c.packNext(link)
+	case len(c.built) > 0:
+		return c.announce()
+	case c.train.isOpen():
+		c.giveUpTrains(c.train.source+1, errTrainCut)
+		return Step{}
 	case c.head == len(c.queue):
 		return c.meetCorruption(*c.corruption)
 	}
 
-	head := c.queue[c.head]
-	switch {
+	switch head := c.queue[c.head]; {
 	case head.Keep && c.skips(head.From):
 		return c.skip(head.From, head.From+1)
 	case !c.fits(head):
 		return c.changeChain(head)
 	}
+	c.stuck = false
+	return c.packNext(link)
+}
 
+func (c *Copier) packNext(link Link) Step {
 	sequence, from := c.frontier()
-	f, b, err := c.pack(link, sequence)
+	f, err := c.pack(link, sequence)
 	if err != nil {
 		return c.meetUnpackable(err)
 	}
 	c.consume(f.source)
-	if b == nil {
+	switch {
+	case f.batch == nil:
 		return c.Next(link) // what was left of a thinned batch had no record
+	case c.chain.Private:
+		f.pending = journal.Pending{Chain: c.chain.ChainID, Sequence: sequence, Records: int64(f.records), From: from, To: f.source}
+		c.built, c.keptBytes = append(c.built, f), c.keptBytes+cap(f.batch)
+		return Step{}
 	}
-	if c.chain.Private {
-		f.batch = b
-		return c.announce(f, journal.Pending{Chain: c.chain.ChainID, Sequence: sequence, Records: int64(f.records), From: from, To: f.source})
+	return c.send(link, f)
+}
+
+func (c *Copier) send(link Link, f flight) Step {
+	step := Step{Batch: f.batch, Silent: c.goesSilently(link, f)}
+	before := c.acked.Timestamp
+	if n := len(c.flights); n > 0 {
+		before = c.flights[n-1].timestamp
 	}
+	f.batch, f.silent, f.exposed = nil, step.Silent, !c.proven || c.train.isOpen() || isOld(before, link.Now)
 	c.flights = append(c.flights, f)
 	c.passDropped()
-	return Step{Batch: b}
+	if c.train.sentBytes += f.bytes; !f.silent {
+		c.train.sentBytes = 0
+	}
+	if c.stopping {
+		c.Stop()
+	}
+	return step
 }
 
 // fits reports whether a span may be part of the current chain, by rules A and F.
@@ -113,37 +166,38 @@ func (c *Copier) nextSkip(from int64) int64 {
 	return next
 }
 
-// mustTravelAlone is rule E, and the pace of chains that the broker cannot check.
-func (c *Copier) mustTravelAlone(now time.Time) bool {
-	timestamp := c.acked.Timestamp
-	if n := len(c.flights); n > 0 {
-		timestamp = c.flights[n-1].timestamp
-		if c.flights[n-1].alone {
-			return true
-		}
+// latest returns the newest batch that has left the queue and is not acknowledged, or nil.
+func (c *Copier) latest() *flight {
+	switch {
+	case len(c.built) > 0:
+		return &c.built[len(c.built)-1]
+	case len(c.flights) > 0:
+		return &c.flights[len(c.flights)-1]
+	case c.train.isOpen():
+		return &c.train.flight
 	}
-	return !c.proven || c.chain.Private || c.chain.Producer < 0 || timestamp < now.Add(-trustedAge).UnixMilli()
+	return nil
 }
 
-// frontier returns the sequence and source offset after all that has been sent.
+// frontier returns the sequence and source offset after all that has left the queue.
 func (c *Copier) frontier() (sequence, source int64) {
-	if n := len(c.flights); n > 0 {
-		return c.flights[n-1].sequence, c.flights[n-1].source
+	if f := c.latest(); f != nil {
+		return f.sequence, f.source
 	}
 	return c.acked.Sequence, c.acked.Source
 }
 
 // passDropped moves the frontier over spans that have nothing to send.
 func (c *Copier) passDropped() {
-	for c.announced == nil && !c.taskRunning && c.head < len(c.queue) && !c.queue[c.head].Keep && c.fits(c.queue[c.head]) {
+	for (!c.taskRunning || c.announcing) && c.head < len(c.queue) && !c.queue[c.head].Keep && c.fits(c.queue[c.head]) {
 		c.pass(c.queue[c.head].To)
 	}
 }
 
 func (c *Copier) pass(offset int64) {
 	c.consume(offset)
-	if n := len(c.flights); n > 0 {
-		c.flights[n-1].source = offset
+	if f := c.latest(); f != nil {
+		f.source = offset
 	} else {
 		c.acked.Source = offset
 	}
@@ -158,128 +212,4 @@ func (c *Copier) consume(offset int64) {
 	if c.head < len(c.queue) {
 		c.queue[c.head].From = max(c.queue[c.head].From, offset)
 	}
-}
-
-// pack makes the next batch from the head of the queue: the source's own if it can, else a new one.
-func (c *Copier) pack(link Link, sequence int64) (flight, batch.Batch, error) {
-	head := c.queue[c.head]
-	f := flight{first: head.From, alone: c.mustTravelAlone(link.Now)}
-	stamp := batch.Stamp{Producer: c.chain.Producer, Epoch: c.chain.Epoch, Sequence: sequence}
-	limits := c.limits(head)
-	costly := c.chain.Private || f.alone && c.proven && link.Far
-	if costly {
-		limits.RawBytes = mergedBytesAlone
-	}
-	c.gather(limits, costly || link.Slow)
-	defer clear(c.parts)
-
-	b := head.Batch
-	if len(c.parts) == 1 && c.crossesUnopened(c.parts[0], limits) {
-		f.source = head.To
-		if c.chain.Private {
-			b = slices.Clone(b)
-		}
-		b.Restamp(stamp)
-	} else {
-		buffer := link.Buffer
-		if c.chain.Private {
-			buffer = nil // it outlives this call
-		}
-		packed, err := link.Packer.Pack(buffer, c.parts, limits, stamp)
-		if err != nil {
-			return f, nil, err
-		}
-		b, f.first, f.source = packed.Batch, packed.First, packed.Next
-		if b == nil {
-			c.pass(packed.Next)
-			return f, nil, nil
-		}
-	}
-	f.records, f.bytes, f.timestamp = b.Count(), len(b), b.MaxTimestamp()
-	f.sequence = sequence + int64(f.records)
-	return f, b, nil
-}
-
-func (c *Copier) limits(head queuedSpan) batch.Limits {
-	limits := batch.Limits{Bytes: c.settings.MaxBytes, RawBytes: mergedBytes, Codec: head.Batch.Codec()}
-	if limits.Bytes == 0 {
-		limits.Bytes = math.MaxInt32
-	}
-	if codec := c.forcedCodec(); codec != nil {
-		limits.Codec = *codec
-	}
-	if head.From < c.lesson.narrowUntil {
-		limits.Records = c.lesson.narrowRecords
-	}
-	return limits
-}
-
-func (c *Copier) forcedCodec() *batch.Codec {
-	if c.lesson.recode && c.settings.TargetCodec != nil {
-		return c.settings.TargetCodec
-	}
-	return c.settings.Codec
-}
-
-// gather collects the parts of the next batch. It takes only what is already waiting, so a lane that
-// is caught up adds no delay.
-func (c *Copier) gather(limits batch.Limits, greedy bool) {
-	c.parts = c.parts[:0]
-	stop := c.nextSkip(c.queue[c.head].From)
-	anyCodec, bytes := c.forcedCodec() != nil, 0
-	for _, span := range c.queue[c.head:] {
-		if span.From >= stop || !c.fits(span) {
-			break
-		}
-		if !span.Keep {
-			continue
-		}
-		bytes += len(span.Batch)
-		merges := isSmall(span.Batch) || greedy && len(span.Batch) < limits.RawBytes/4
-		if len(c.parts) > 0 && (!merges || bytes > limits.RawBytes || !anyCodec && span.Batch.Codec() != limits.Codec) {
-			break
-		}
-		c.parts = append(c.parts, batch.Part{Batch: span.Batch, From: span.From, To: min(span.To, stop), Verified: true})
-		if !merges {
-			break
-		}
-	}
-}
-
-func isSmall(b batch.Batch) bool {
-	return len(b) < smallCompressed || b.Codec() == batch.None && len(b) < smallUncompressed
-}
-
-func (c *Copier) crossesUnopened(part batch.Part, limits batch.Limits) bool {
-	b := part.Batch
-	whole := part.From == b.BaseOffset() && part.To == b.LastOffset()+1 && int64(b.Count()) == part.To-part.From
-	return whole && !b.LogAppendTime() && b.Codec() == limits.Codec && len(b) <= limits.Bytes && (limits.Records == 0 || b.Count() <= limits.Records)
-}
-
-// meetUnpackable deals with a record that cannot be put in a batch, once all before it has landed.
-func (c *Copier) meetUnpackable(err error) Step {
-	if len(c.flights) > 0 {
-		c.flights[len(c.flights)-1].alone = true
-		return Step{}
-	}
-	head := c.queue[c.head]
-	tooLarge, ok := errors.AsType[*batch.TooLargeError](err)
-	switch {
-	case !ok:
-		return c.meetCorruption(batch.Corruption{From: head.From, To: head.To, Err: err})
-	case c.settings.SkipRefused || c.skips(tooLarge.Offset):
-		return c.skip(tooLarge.Offset, tooLarge.Offset+1)
-	}
-	c.abort(c.tooLarge(tooLarge.Offset, tooLarge.Size))
-	return Step{}
-}
-
-func (c *Copier) meetCorruption(corruption batch.Corruption) Step {
-	// No single record can be taken out of such a batch, so skipping one skips them all.
-	if c.nextSkip(corruption.From) < corruption.To {
-		c.Close()
-		return c.skip(corruption.From, corruption.To)
-	}
-	c.abort(c.corrupt(corruption))
-	return Step{}
 }

@@ -19,5 +19,5 @@ func (c *Copier) ClaimForRepair(ctx context.Context, env Env) (journal.Chain, er
 	return task.draft, err
 }
 
-// OwesBatch reports whether a batch is announced and not acknowledged. A new chain could copy it again.
-func (c *Copier) OwesBatch() bool { return c.announced != nil }
+// OwesBatch reports whether an announced batch is still to be sent. A new chain could copy it again.
+func (c *Copier) OwesBatch() bool { return len(c.built) > 0 }

@@ -28,6 +28,8 @@ type Settings struct {
 	Codec *batch.Codec
 	// MaxBytes is the largest batch that the target takes, or 0 if that is not known.
 	MaxBytes int
+	// RecordBytes is the most memory for a record whose batch has to be opened, or 0 for any.
+	RecordBytes int
 	// TargetCodec, if set, is the codec in which the target stores every batch.
 	TargetCodec *batch.Codec
 
@@ -86,7 +88,7 @@ type resumption struct {
 
 	continued *journal.Claim // the chain to go on with, from point
 	point     journal.Point
-	rebuilt   flight // its last batch, if it is private
+	rebuilt   []flight // its last batches, if it is private
 
 	draft  journal.Chain // the chain to claim otherwise, after the losses and other facts
 	facts  []journal.Record
@@ -260,12 +262,8 @@ func (r *resumption) chooseChain(ctx context.Context, progress TargetProgress) (
 	// A chain with no producer id recognises nothing, and a new one may get an id.
 	continues := newest.Producer != batch.NoProducer && newest.Number == r.history.Highest && !refused && r.copier.mayContinue(newest.ChainID)
 	if continues && newest.Private {
-		var pending journal.Pending
-		pending, continues = unlanded(newest, point)
-		continues = continues && point.Source >= r.source.Start && pending.To <= r.source.End
-		if continues {
-			r.rebuilt, continues, err = r.copier.rebuild(ctx, r.env, newest.Chain, pending)
-		}
+		r.rebuilt, err = r.copier.rebuildAll(ctx, r.env, newest, point.Position, r.source)
+		continues = len(r.rebuilt) > 0
 	}
 	if continues {
 		r.continued, r.point = &newest, point

@@ -323,7 +323,7 @@ func TestTheLastEpochIsFollowedByANewProducerID(t *testing.T) {
 	s.write(plainProducer, 2)
 	s.copyAll(s.a)
 	s.finishOnce()
-	if before, after := s.target.batches[0], s.target.batches[1]; before.epoch != math.MaxInt16 || after.epoch != 0 || after.producer == before.producer {
+	if before, after := s.target.batches[0], s.target.batches[1]; before.epoch != math.MaxInt16 || after.epoch != 1 || after.producer == before.producer {
 		t.Errorf("producer %d epoch %d is followed by producer %d epoch %d", before.producer, before.epoch, after.producer, after.epoch)
 	}
 }

@@ -9,7 +9,7 @@ import (
 // Sifted is a fetch that has been taken apart for a Copier. That is most of the work on a fetch, and needs
 // no Copier, so it can be done outside whatever guards one. The zero value is ready, and can be reused.
 type Sifted struct {
-	// Producers are those of the fetch that may be flows: no flow writes in a transaction.
+	// Producers are those of the fetch that may be flows: no flow writes in a transaction. Some may repeat.
 	Producers []int64
 
 	offset, end int64
@@ -36,9 +36,15 @@ func (s *Sifted) Take(fetch batch.Fetch, filter batch.Filter, packer *batch.Pack
 }
 
 func (s *Sifted) note(b batch.Batch) {
-	if producer := b.ProducerID(); producer != batch.NoProducer && !slices.Contains(s.Producers, producer) {
+	const looksBack = 16 // there may be as many producers as batches
+	if producer := b.ProducerID(); producer != batch.NoProducer && !slices.Contains(s.Producers[max(len(s.Producers)-looksBack, 0):], producer) {
 		s.Producers = append(s.Producers, producer)
 	}
+}
+
+// TakeUnread replaces the content with the news that the batch at an offset was too large to fetch.
+func (s *Sifted) TakeUnread(offset, next, end int64, why *batch.OversizedError) {
+	*s = Sifted{offset: offset, end: end, corruption: &batch.Corruption{From: offset, To: next, Err: why}}
 }
 
 // Release lets go of the fetch's data.

@@ -24,6 +24,8 @@ type targetBatch struct {
 	stateEpoch int16
 	timestamps []int64
 
+	silent    bool  // sent with acks=0
+	old       bool  // by its timestamps, when it was sent
 	sender    *turn // nil for another writer's
 	chain     int64
 	sent      int  // the simulation's step
@@ -69,8 +71,9 @@ type modelTarget struct {
 	maxRecords int // stands in for a size limit that kferry cannot see coming; 0 for none
 	poison     func(id int) bool
 	epochs     epochRule
+	refuses    bool // the next batch, as when it has too few replicas for a moment
 	metForget  bool // a write met a broker that had forgotten the producer
-	metGap     bool // and was taken although the batch before it had not been
+	metGap     bool // and was taken although the batch before it had not been, where a real broker would have remembered
 }
 
 // remembered returns the last five batches that the broker judges a producer's next one by, newest first.
@@ -111,7 +114,7 @@ func (t *modelTarget) produce(b *targetBatch) (*targetBatch, lane.Failure) {
 	case b.producer < 0:
 	case len(recent) == 0:
 		t.metForget = t.metForget || slices.ContainsFunc(t.batches, func(old *targetBatch) bool { return old.producer == b.producer })
-		t.metGap = t.metGap || b.sequence > 0 && !slices.ContainsFunc(t.batches, b.follows)
+		t.metGap = t.metGap || b.sequence > 0 && !slices.ContainsFunc(t.batches, b.follows) && !t.endsOld(b.producer)
 	case b.stateEpoch < recent[0].stateEpoch, b.stateEpoch > recent[0].stateEpoch && b.sequence != 0,
 		b.stateEpoch == recent[0].stateEpoch && b.sequence != (recent[0].lastSequence()+1)&math.MaxInt32:
 		return nil, lane.OutOfSequence
@@ -119,6 +122,15 @@ func (t *modelTarget) produce(b *targetBatch) (*targetBatch, lane.Failure) {
 	b.base = t.end
 	t.batches, t.end = append(t.batches, b), b.end()
 	return b, 0
+}
+
+func (t *modelTarget) endsOld(producer int64) bool {
+	for _, b := range slices.Backward(t.batches) {
+		if b.producer == producer {
+			return b.old
+		}
+	}
+	return false
 }
 
 func (t *modelTarget) writeForeign(count int) {
@@ -246,14 +258,17 @@ func (v targetView) Read(_ context.Context, offset int64) (batch.Fetch, error) {
 // connection carries one turn's batches to one leader, which serves them one by one. What is on it
 // may still arrive after the sender has given up or died.
 type connection struct {
-	leader   int
-	requests []*targetBatch
-	waiting  *targetBatch // for replicas
-	replies  []reply
+	leader    int
+	requests  []*targetBatch
+	waiting   *targetBatch // for replicas
+	replies   []reply
+	closed    bool // by the broker, after it refused a silent batch
+	staysOpen bool // the broker does not do that
 }
 
 type reply struct {
 	offset  int64
+	silent  bool
 	failed  bool
 	failure lane.Failure
 }
@@ -270,10 +285,16 @@ func (c *connection) serve(t *modelTarget, step int, acksAll bool) {
 	case len(c.requests) > 0:
 		b, failure := c.requests[0], lane.Unknown
 		c.requests, b.appended = c.requests[1:], step
-		if c.leader == t.leader {
+		if c.leader == t.leader && !c.closed && !t.refuses {
 			c.waiting, failure = t.produce(b)
 		}
-		if c.waiting == nil {
+		t.refuses = false
+		switch {
+		case b.silent && (c.waiting != nil || c.staysOpen):
+			c.waiting, c.replies = nil, append(c.replies, reply{silent: true})
+		case b.silent:
+			c.closed, c.replies = true, append(c.replies, reply{failed: true})
+		case c.waiting == nil:
 			c.replies = append(c.replies, reply{failed: true, failure: failure})
 		}
 	}

@@ -130,6 +130,23 @@ func (w *world) faults() []action {
 	}
 }
 
+// faultsOfTrains are for lanes that send far ahead.
+func (w *world) faultsOfTrains() []action {
+	return []action{
+		{30, func() { w.write(plainProducer, 1+w.rand.IntN(4)) }},
+		{3, func() { w.history = !w.history }},
+		{3, func() {
+			w.target.forget()
+			w.target.refuses = w.chance(2)
+		}},
+		{2, w.anyWorker(func(k *worker) {
+			if c := k.copier(); c != nil {
+				c.StopSoon()
+			}
+		})},
+	}
+}
+
 // harshFaults may cause duplicates, but never a loss.
 func (w *world) harshFaults() []action {
 	changeLog := func(change func()) func() { return func() { w.logChanged = true; change() } }
@@ -160,10 +177,13 @@ func (w *world) harshFaults() []action {
 
 // simulate runs one schedule, ends its faults, and checks the copy. It reports whether the schedule
 // allowed no duplicate.
-func simulate(seed uint64, broken brokenRule) (strict bool, err error) {
+func simulate(seed uint64, broken brokenRule, farAway bool) (strict bool, err error) {
 	w := newWorld(seed)
 	defer w.close()
 	w.broken = broken
+	if farAway {
+		w.aheadBytes, w.trainBytes, w.history = w.rand.IntN(6)*twoRecords, w.rand.IntN(9)*twoRecords, !w.chance(3)
+	}
 	if w.chance(3) || broken == ruleG {
 		w.target.epochs = sharedSequences + epochRule(w.rand.IntN(2))
 	}
@@ -187,6 +207,9 @@ func simulate(seed uint64, broken brokenRule) (strict bool, err error) {
 	}
 
 	actions, faults := w.routine(), w.faults()
+	if farAway {
+		faults = append(faults, w.faultsOfTrains()...)
+	}
 	if harsh {
 		faults = append(faults, w.harshFaults()...)
 	}
@@ -221,20 +244,38 @@ func simulate(seed uint64, broken brokenRule) (strict bool, err error) {
 
 func TestRandomSchedulesLoseNothingAndRarelyDuplicate(t *testing.T) {
 	t.Parallel()
-	var strictOnes uint64
-	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
-		strict, err := simulate(seed, "")
-		if err != nil {
-			t.Fatalf("%v; repeat with -seed %d -schedules 1", err, seed)
-		}
-		if strict {
-			strictOnes++
+	for name, farAway := range map[string]bool{"nearby": false, "far away": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var strictOnes uint64
+			for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
+				strict, err := simulate(seed, "", farAway)
+				if err != nil {
+					t.Fatalf("%v; repeat with -seed %d -schedules 1", err, seed)
+				}
+				if strict {
+					strictOnes++
+				}
+			}
+			t.Logf("%d of %d schedules allowed no duplicate", strictOnes, *schedules)
+			if *schedules >= 100 && strictOnes < *schedules/5 {
+				t.Errorf("only %d of %d schedules were checked for duplicates", strictOnes, *schedules)
+			}
+		})
+	}
+}
+
+func TestTheSimulatorReportsDisorderWhenARefusalLeavesATrainsConnectionOpen(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(20_000) {
+		if _, err := simulate(seed, ruleE, true); errors.Is(err, errDuplicate) {
+			if _, err := simulate(seed, "", true); err != nil {
+				t.Errorf("schedule %d also fails on a broker that closes it: %v", seed, err)
+			}
+			return
 		}
 	}
-	t.Logf("%d of %d schedules allowed no duplicate", strictOnes, *schedules)
-	if *schedules >= 100 && strictOnes < *schedules/5 {
-		t.Errorf("only %d of %d schedules were checked for duplicates", strictOnes, *schedules)
-	}
+	t.Error("no schedule reordered a record")
 }
 
 // These come about once in ten thousand schedules, or less.
@@ -246,7 +287,7 @@ func TestRareSchedules(t *testing.T) {
 		"a late batch has a producer id that no later chain has":   50375,
 		"a lane's first batch lands after the next chain's resume": 26278,
 	} {
-		if _, err := simulate(seed, ""); err != nil {
+		if _, err := simulate(seed, "", false); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -257,9 +298,9 @@ func TestTheSimulatorReportsALossWhenARuleIsBroken(t *testing.T) {
 		t.Run(string(rule), func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(20_000) {
-				if _, err := simulate(seed, rule); errors.Is(err, errLoss) {
+				if _, err := simulate(seed, rule, false); errors.Is(err, errLoss) {
 					t.Logf("seed %d: %v", seed, err)
-					if _, err := simulate(seed, ""); err != nil {
+					if _, err := simulate(seed, "", false); err != nil {
 						t.Errorf("the schedule also fails with the rule kept: %v", err)
 					}
 					return

@@ -137,19 +137,25 @@ func (w *worker) fetch() {
 
 func (w *worker) send() {
 	c, t := w.copier(), w.turn
-	if c == nil || t.next != nil || !w.leased() {
+	if c == nil || !w.leased() || t.next != nil && w.aheadBytes == 0 {
 		return
 	}
 	if t.conn == nil {
-		t.conn = &connection{leader: t.env.Target.(targetView).leader}
+		t.conn = &connection{leader: t.env.Target.(targetView).leader, staysOpen: w.broken == ruleE}
 		w.connections = append(w.connections, t.conn)
 	}
-	switch step := c.Next(lane.Link{Now: w.now, Packer: &batch.Packer{}}); {
+	link := lane.Link{Now: w.now, Packer: &batch.Packer{}, Large: true, Far: w.trainBytes > 0, AheadBytes: w.aheadBytes, TrainBytes: w.trainBytes}
+	step := c.Next(link)
+	for step.Task == nil && step.Batch == nil && c.Ready(w.now) { // it has built a batch
+		step = c.Next(link)
+	}
+	switch {
 	case step.Task != nil:
 		t.spawn(func() { c.Finish(step.Task, step.Task.Run(context.Background(), t.env)) })
 	case step.Batch != nil:
 		b := decodeBatch(step.Batch)
-		b.sender, b.chain, b.sent = t, w.numberOf(b), w.step
+		b.sender, b.chain, b.sent, b.silent = t, w.numberOf(b), w.step, step.Silent
+		b.old = w.now.Sub(time.UnixMilli(step.Batch.MaxTimestamp())) > 24*time.Hour
 		t.conn.requests = append(t.conn.requests, b)
 	}
 }
@@ -158,9 +164,12 @@ func (w *worker) receive() {
 	if c, t := w.copier(), w.turn; c != nil && t.conn != nil && len(t.conn.replies) > 0 {
 		r := t.conn.replies[0]
 		t.conn.replies = t.conn.replies[1:]
-		if r.failed {
+		switch {
+		case r.failed:
 			c.Failed(r.failure, errRefused)
-		} else {
+		case r.silent:
+			c.Passed()
+		default:
 			c.Acked(r.offset)
 		}
 	}

@@ -17,6 +17,7 @@ type brokenRule string
 const (
 	ruleA   brokenRule = "A"
 	ruleB   brokenRule = "B"
+	ruleE   brokenRule = "E"
 	ruleF   brokenRule = "F"
 	ruleG   brokenRule = "G"
 	acksOne brokenRule = "acks=all"
@@ -40,15 +41,17 @@ type world struct {
 	issued      int64 // producer ids
 	targetReads int
 
-	broken         brokenRule
-	splitBrain     bool // every worker believes that it holds the lease
-	brainWasSplit  bool
-	fixedFetchSize int
-	writeOnly      bool
-	sourceLacksID  bool
-	targetLacksID  bool
-	inherited      *int64
-	logChanged     bool // by retention, compaction or truncation on either side, or by several owners at once
+	broken                 brokenRule
+	splitBrain             bool // every worker believes that it holds the lease
+	brainWasSplit          bool
+	fixedFetchSize         int
+	aheadBytes, trainBytes int
+	history                bool // records are written with old timestamps
+	writeOnly              bool
+	sourceLacksID          bool
+	targetLacksID          bool
+	inherited              *int64
+	logChanged             bool // by retention, compaction or truncation on either side, or by several owners at once
 }
 
 type claimBy struct {
@@ -70,7 +73,13 @@ func newWorld(seed uint64) *world {
 
 func (w *world) fetchSize() int { return cmp.Or(w.fixedFetchSize, 1+w.rand.IntN(6)) }
 
-func (w *world) write(producer int64, count int) { w.source.write(producer, count, w.now.UnixMilli()) }
+func (w *world) write(producer int64, count int) {
+	at := w.now
+	if w.history {
+		at = at.Add(-30 * 24 * time.Hour)
+	}
+	w.source.write(producer, count, at.UnixMilli())
+}
 
 // deliver lets the brokers finish all that has been sent to them.
 func (w *world) deliver() {
@@ -131,7 +140,7 @@ var errStuck = errors.New("no progress")
 // drain runs one worker, free of faults, until it has copied all there is.
 func (w *world) drain(k *worker) error {
 	w.owner, w.splitBrain, k.frozen = k, false, false
-	for range 5000 {
+	for range 50000 {
 		w.deliver()
 		w.target.watermark = w.target.end
 		w.round(k)

@@ -40,7 +40,7 @@ func (e *Task) Run(ctx context.Context, env Env) (err error) {
 
 // Finish takes the result of a task's Run.
 func (c *Copier) Finish(e *Task, err error) {
-	c.taskRunning = false
+	c.taskRunning, c.announcing = false, false
 	switch {
 	case err != nil:
 		c.abort(err)
@@ -55,11 +55,16 @@ func (c *Copier) Finish(e *Task, err error) {
 	}
 }
 
-func (c *Copier) announce(f flight, pending journal.Pending) Step {
-	c.taskRunning, c.keptBytes = true, f.bytes
+// announce puts all the batches that have been built since the last time in one write to the journal.
+func (c *Copier) announce() Step {
+	var pendings []journal.Record
+	for _, f := range c.built[c.announced:] {
+		pendings = append(pendings, f.pending)
+	}
+	c.taskRunning, c.announcing = true, true
 	return Step{Task: &Task{
-		run:    func(ctx context.Context, env Env) error { return env.Journal.Append(ctx, pending) },
-		finish: func() { c.announced = &f },
+		run:    func(ctx context.Context, env Env) error { return env.Journal.Append(ctx, pendings...) },
+		finish: func() { c.announced = min(c.announced+len(pendings), len(c.built)) },
 	}}
 }
 

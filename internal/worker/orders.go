@@ -55,7 +55,7 @@ func (r *flowRun) obey() {
 	if before.foreign == 0 && now.foreign > 0 {
 		r.flow.Log.Warn("the journal holds records that are not kferry's, which are passed over", "topic", r.flow.JournalTopic(), "remedy", "stop whatever else writes to it")
 	}
-	r.pump.Limit(limit.Share(now.controls.BytesPerSecond, r.member.State().Members, r.demands.Others()))
+	r.pump.Limit(r.demands.Shares(now.controls.BytesPerSecond, r.member.State().Members))
 	if now.read == before.read {
 		return
 	}
@@ -78,12 +78,17 @@ func (r *flowRun) obey() {
 }
 
 // demand tells the other workers what this one wants of the limit.
-func (r *flowRun) demand() (bytes uint64, busy, sharing bool) {
+func (r *flowRun) demand() (rest, priority limit.Tally, sharing bool) {
 	if r.member.State().Members < 2 || r.flow.Journal.Controls().BytesPerSecond == 0 {
-		return 0, false, false
+		return rest, priority, false
 	}
 	for _, lane := range r.pump.Lanes() {
-		bytes += lane.Bytes
+		if lane.Priority {
+			priority.Bytes += lane.Bytes
+		} else {
+			rest.Bytes += lane.Bytes
+		}
 	}
-	return bytes, r.pump.Behind(), true
+	rest.Busy, priority.Busy = r.pump.Behind(false), r.pump.Behind(true)
+	return rest, priority, true
 }

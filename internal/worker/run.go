@@ -16,6 +16,7 @@ import (
 	"github.com/kferry/kferry/internal/handover"
 	"github.com/kferry/kferry/internal/inspect/status"
 	"github.com/kferry/kferry/internal/sync/catalog"
+	"github.com/kferry/kferry/internal/sync/forget"
 	"github.com/kferry/kferry/internal/sync/groups"
 	"github.com/kferry/kferry/internal/sync/outlook"
 	"github.com/kferry/kferry/internal/sync/purge"
@@ -95,6 +96,9 @@ func (r *flowRun) leaderJobs() []job {
 	return []job{
 		func(ctx context.Context) { r.catalog.Run(ctx, r.topics.mirrors, r.topics.changed) },
 		r.groups.Run,
+		func(ctx context.Context) {
+			forget.Job{Flow: r.flow, Release: r.takeover.Release}.Run(ctx, r.topics.mirrors)
+		},
 		func(ctx context.Context) { r.outlook.Run(ctx, r.topics.mirrors) },
 		func(ctx context.Context) { purge.Job{Flow: r.flow, Problems: r.problems}.Run(ctx, r.topics.mirrors) },
 	}

@@ -55,6 +55,7 @@ func New(file *config.File, log *slog.Logger) (*Worker, error) {
 // down, and fails only if the clusters show that the file cannot work.
 func (w *Worker) Run(ctx context.Context) error {
 	w.logWarnings()
+	defer parallel.Start(ctx, func(ctx context.Context) { limitMemory(ctx, w.file.MemoryBytes) })()
 	for _, watcher := range w.watchers {
 		defer parallel.Start(ctx, watcher.Run)()
 	}

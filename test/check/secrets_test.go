@@ -156,7 +156,7 @@ func TestASecretUnderTheWrongKeyIsNotShown(t *testing.T) {
 	t.Setenv("BARE", mark)
 	path := filepath.Join(t.TempDir(), "file")
 	// A word in the file under one of these is the user's name for something, and nothing can tell it from a password.
-	takesNames := regexp.MustCompile(`^(topics|groups|config\.properties|client\.|group\.id|kferry\.rename|kferry\.sync\.deletes\.topics)|alias$|separator$|storage\.topic$|service\.name$|scope$`)
+	takesNames := regexp.MustCompile(`^(topics|groups|config\.properties|client\.|group\.id|kferry\.rename|kferry\..*\.topics)|alias$|separator$|storage\.topic$|service\.name$|scope$`)
 	namesTopics := regexp.MustCompile(`alias$|separator$`)
 	keys := regexp.MustCompile("`([a-z][a-z.*-]+)`").FindAllStringSubmatch(strings.SplitN(string(readFile(t, "../../docs/configuration.md")), "## Reference", 2)[1], -1)
 	if len(keys) < 100 {

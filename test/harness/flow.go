@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -114,4 +115,16 @@ func (c *Cluster) WaitRecords(t T, topic string, want [][]*kgo.Record) {
 	if err := Compare(want, c.Read(t, topic, Uncommitted)); err != nil {
 		t.Fatalf("%s: %v", topic, err)
 	}
+}
+
+// JournalKeys returns the keys that the flow's journal will have once it is compacted.
+func (f *Flow) JournalKeys(t T) []string {
+	t.Helper()
+	live := map[string]bool{}
+	for _, record := range f.Target.ReadPartition(t, "mm2-kferry."+f.SourceAlias+".internal", 0, Uncommitted) {
+		if live[string(record.Key)] = true; record.Value == nil {
+			delete(live, string(record.Key))
+		}
+	}
+	return slices.Sorted(maps.Keys(live))
 }

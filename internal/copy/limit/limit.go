@@ -24,16 +24,33 @@ const (
 
 // Demand is what one worker wants of the limit.
 type Demand struct {
-	Busy           bool  `json:"busy,omitempty"`             // it has a backlog, and takes what it gets
-	BytesPerSecond int64 `json:"bytes_per_second,omitempty"` // that it copies
+	Use          // by its other topics
+	Priority Use `json:"priority,omitzero"` // by those that go first
 }
 
-// Share returns one worker's part of a limit: an even one, or more where the others leave some unused.
-// A member whose demand is not among the others' counts as busy.
-func Share(limit int64, members int, others []Demand) int64 {
+// Use is how some of a worker's lanes use the limit.
+type Use struct {
+	Busy           bool  `json:"busy,omitempty"`             // they have a backlog, and take what they get
+	BytesPerSecond int64 `json:"bytes_per_second,omitempty"` // that they copy
+}
+
+// Shares returns one worker's part of a limit: for all its topics, and for those that go first. Those are served
+// on every worker before the rest is shared out.
+func Shares(limit int64, members int, own Demand, others []Demand) (all, priority int64) {
 	if limit == 0 {
-		return 0
+		return 0, 0
 	}
+	var first, rest []Use
+	left := limit - own.Priority.BytesPerSecond
+	for _, other := range others {
+		first, rest, left = append(first, other.Priority), append(rest, other.Use), left-other.Priority.BytesPerSecond
+	}
+	return min(own.Priority.BytesPerSecond+share(max(left, 0), members, rest), limit), share(limit, members, first)
+}
+
+// share is an even part, or more where the others leave some unused. A member whose use is not among the
+// others' counts as busy.
+func share(limit int64, members int, others []Use) int64 {
 	left, busy := limit, max(members-len(others), 1)
 	for _, other := range others {
 		if other.Busy {
@@ -52,6 +69,7 @@ type Exchange struct {
 	worker string
 
 	mu    sync.Mutex
+	own   Demand
 	heard map[string]heardDemand // by worker
 }
 
@@ -68,23 +86,38 @@ func NewExchange(f *flow.Flow, worker string) *Exchange {
 	return e
 }
 
-// Run works until ctx ends. own returns the bytes that this worker has copied, whether it has a backlog,
-// and whether it shares a limit with any other.
-func (e *Exchange) Run(ctx context.Context, own func() (bytes uint64, busy, sharing bool)) {
-	var before uint64
+// Tally is the bytes that some lanes have copied, and whether any has a backlog.
+type Tally struct {
+	Bytes uint64
+	Busy  bool
+}
+
+func (t Tally) since(before Tally, measured time.Time) Use {
+	if measured.IsZero() || t.Bytes < before.Bytes {
+		return Use{Busy: t.Busy || t.Bytes > 0}
+	}
+	return Use{t.Busy, int64(float64(t.Bytes-before.Bytes) / time.Since(measured).Seconds())}
+}
+
+// Run works until ctx ends. own tells of this worker's lanes, and whether it shares a limit with any other.
+func (e *Exchange) Run(ctx context.Context, own func() (rest, priority Tally, sharing bool)) {
+	var restBefore, priorityBefore Tally
 	var measured time.Time
 	wait.Repeat(ctx, nil, func() time.Duration {
-		bytes, busy, sharing := own()
+		rest, priority, sharing := own()
+		var demand Demand
+		if sharing {
+			demand = Demand{rest.since(restBefore, measured), priority.since(priorityBefore, measured)}
+		}
+		e.mu.Lock()
+		e.own = demand
+		e.mu.Unlock()
+		restBefore, priorityBefore, measured = rest, priority, time.Now()
 		if !sharing {
 			measured = time.Time{}
 			e.topic.Rewind()
 			return interval
 		}
-		demand := Demand{Busy: busy || measured.IsZero() || bytes < before}
-		if !demand.Busy {
-			demand.BytesPerSecond = int64(float64(bytes-before) / time.Since(measured).Seconds())
-		}
-		before, measured = bytes, time.Now()
 		value, _ := json.Marshal(demand) // no field can fail
 		if e.topic.Put(ctx, []byte(demandKey+e.worker), value) != nil || e.topic.Read(ctx, e.hear) != nil {
 			e.topic.Rewind() // what was missed would pass for news
@@ -103,13 +136,14 @@ func (e *Exchange) hear(r batch.Record) {
 	}
 }
 
-// Others returns the demands that have been heard lately.
-func (e *Exchange) Others() (demands []Demand) {
+// Shares is the function of that name for the demands that have been heard lately.
+func (e *Exchange) Shares(limit int64, members int) (all, priority int64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	maps.DeleteFunc(e.heard, func(_ string, d heardDemand) bool { return time.Since(d.at) > silence })
+	var others []Demand
 	for _, d := range e.heard {
-		demands = append(demands, d.Demand)
+		others = append(others, d.Demand)
 	}
-	return demands
+	return Shares(limit, members, e.own, others)
 }

@@ -14,8 +14,9 @@ type neighbour struct {
 	flow.Neighbour
 	cluster string // its source's id, if known
 
-	producers []int64
-	lists     config.Lists
+	producers    []int64
+	highestEpoch int16
+	lists        config.Lists
 	routes
 
 	// What it has ever written, by target topic. Its copies stay its own when another flow takes a topic over.
@@ -43,7 +44,7 @@ func neighbours(found []flow.Neighbour, cluster string) (all []*neighbour) {
 
 func (n *neighbour) describe(state *journal.State) {
 	n.lanes, n.sources, n.givenUp = map[string][]journal.Lane{}, map[string][]string{}, map[copyNames]bool{}
-	n.routes, n.relayed = routesOf(state), state.Relays()
+	n.routes, n.relayed, n.highestEpoch = routesOf(state), state.Relays(), state.HighestEpoch()
 	for _, lane := range state.Lanes() {
 		n.lanes[lane.Target] = append(n.lanes[lane.Target], lane)
 		n.addSource(lane.Topic, lane.Target)

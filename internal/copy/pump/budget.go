@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Budget bounds the fetched bytes that all of a process's flows hold. Half of it is split evenly between
@@ -12,10 +14,10 @@ import (
 type Budget struct {
 	total, share int64
 	pools        [largestClass + 1]sync.Pool
-
-	mu    sync.Mutex
-	free  int64         // of the common half
-	freed chan struct{} // closed when there may be room again; nil if nobody waits
+	opener       *semaphore.Weighted // held by the one sender that may open a large batch
+	mu           sync.Mutex
+	free         int64         // of the common half
+	freed        chan struct{} // closed when there may be room again; nil if nobody waits
 }
 
 // Buffers are reused in sizes that are powers of two.
@@ -26,8 +28,19 @@ const (
 
 // NewBudget returns a budget for some flows.
 func NewBudget(bytes int64, flows int) *Budget {
-	return &Budget{total: bytes, share: bytes / 2 / int64(max(flows, 1)), free: bytes / 2}
+	return &Budget{total: bytes, share: bytes / 2 / int64(max(flows, 1)), free: bytes / 2, opener: semaphore.NewWeighted(1)}
 }
+
+// leastLargest is the largest batch and record under the smallest budgets.
+const leastLargest = 16 << 20
+
+// largestBatch is the most that may be fetched at once, beyond the budget if need be.
+func (b *Budget) largestBatch() int {
+	return int(min(max(b.total, leastLargest), 1<<30-2*backlogBytes))
+}
+
+// largestRecord is for records whose batches have to be opened, which holds them twice over.
+func (b *Budget) largestRecord() int { return max(b.largestBatch()/2, leastLargest) }
 
 // buffer is memory from the pools.
 type buffer struct {
@@ -56,7 +69,8 @@ func (b *Budget) put(buf *buffer) {
 // account is one flow's use of the budget.
 type account struct {
 	*Budget
-	used int64
+	used    int64
+	waiting int // responses that are larger than was asked for
 }
 
 func (b *Budget) open() *account { return &account{Budget: b} }
@@ -87,29 +101,68 @@ func (a *account) addLocked(bytes int64) {
 	overdraft := max(a.used-a.share, 0)
 	a.used += bytes
 	a.free -= max(a.used-a.share, 0) - overdraft
-	if bytes < 0 && a.freed != nil {
-		close(a.freed)
-		a.freed = nil
+	if bytes < 0 {
+		a.wakeLocked()
+	}
+}
+
+func (b *Budget) wakeLocked() {
+	if b.freed != nil {
+		close(b.freed)
+		b.freed = nil
 	}
 }
 
 // admit waits until there is room for a fetch, and returns how many bytes it may ask for. A fetch for
 // backlogs takes that room at once, and leaves some for the lanes that are caught up. Their long polls
 // mostly come back empty, so they take none.
-func (a *account) admit(ctx context.Context, most int64, backlog bool) (int64, error) {
-	for {
-		a.mu.Lock()
-		room := max(a.share-a.used, 0) + max(a.free, 0)
+func (a *account) admit(ctx context.Context, most int64, backlog bool) (room int64, err error) {
+	err = a.await(ctx, func() bool {
+		room = a.room()
 		if backlog {
 			room = (room - a.share/4) / 2 // a buffer may be twice the size of its content
 		}
-		if room >= min(most, a.share/8, 256<<10) {
-			room = min(room, most)
-			if backlog {
-				a.addLocked(room)
-			}
+		if room < min(most, a.share/8, 256<<10) || backlog && a.waiting > 0 {
+			return false
+		}
+		if room = min(room, most); backlog {
+			a.addLocked(room)
+		}
+		return true
+	})
+	return room, err
+}
+
+// admitOversized takes the room for a response with a batch that is larger than was asked for. Where that cannot
+// fit, it overdraws the budget, as only one response at a time may.
+func (a *account) admitOversized(ctx context.Context, size int64) error {
+	a.mu.Lock()
+	a.waiting++
+	a.mu.Unlock()
+	defer func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.waiting--
+		a.wakeLocked()
+	}()
+	return a.await(ctx, func() bool {
+		fits := a.room()-a.share/4 >= size || a.free >= 0 && a.used <= a.share/2
+		if fits {
+			a.addLocked(size)
+		}
+		return fits
+	})
+}
+
+func (a *account) room() int64 { return max(a.share-a.used, 0) + max(a.free, 0) }
+
+// await calls take, under the lock, whenever there may be room, until it has taken some.
+func (a *account) await(ctx context.Context, take func() bool) error {
+	for {
+		a.mu.Lock()
+		if take() {
 			a.mu.Unlock()
-			return room, nil
+			return nil
 		}
 		if a.freed == nil {
 			a.freed = make(chan struct{})
@@ -118,7 +171,7 @@ func (a *account) admit(ctx context.Context, most int64, backlog bool) (int64, e
 		a.mu.Unlock()
 		select {
 		case <-ctx.Done():
-			return 0, ctx.Err()
+			return ctx.Err()
 		case <-freed:
 		}
 	}
@@ -128,12 +181,12 @@ func (a *account) admit(ctx context.Context, most int64, backlog bool) (int64, e
 // backlogs each can fill a long link, and with many they all still get a turn. From a source nearby,
 // larger fetches gain nothing and no longer fit the processor's cache. But a broker cuts off the last
 // batch, which is then fetched again, so there has to be room for several.
-func (f *fetcher) laneBytes(batchBytes int) int {
+func (p *Pump) laneBytes(batchBytes int, far bool) int {
 	most := int64(512 << 10)
-	if f.far.Load() {
+	if far {
 		most = backlogBytes
 	}
-	fair := min(max(f.pump.Budget.total/4/max(f.pump.behind.Load(), 1), 128<<10), most)
+	fair := min(max(p.Budget.total/4/max(p.behind.Load(), 1), 128<<10), most)
 	// A little under a power of two, so that a response of one, two or four lanes fills its buffer.
 	return max(1<<(bits.Len64(uint64(fair))-1)-1<<10, min(4*batchBytes, backlogBytes))
 }

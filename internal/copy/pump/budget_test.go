@@ -67,3 +67,25 @@ func TestThePacerHoldsItsRateAndCanBeLifted(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyOneResponseAtATimeOverdrawsTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := NewBudget(8*mebibyte, 2)
+		one, other := budget.open(), budget.open()
+		overdraws := func(a *account) bool {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			return a.admitOversized(ctx, 12*mebibyte) == nil
+		}
+		if !overdraws(one) || overdraws(one) || overdraws(other) {
+			t.Error("want the first alone to be let in")
+		}
+		if !admitted(other, true) {
+			t.Error("another flow's own share is taken")
+		}
+		one.add(-12 * mebibyte)
+		if !overdraws(one) {
+			t.Error("the next is not let in")
+		}
+	})
+}

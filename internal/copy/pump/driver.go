@@ -13,12 +13,13 @@ import (
 
 // driver runs one lane, turn after turn, for as long as it is assigned.
 type driver struct {
-	pump   *Pump
-	name   Name
-	track  int // its backlog track
-	cancel context.CancelFunc
-	wake   chan struct{} // the operator's orders have changed
-	done   chan struct{}
+	pump     *Pump
+	name     Name
+	track    int // its backlog track
+	priority bool
+	cancel   context.CancelFunc
+	wake     chan struct{} // the operator's orders have changed
+	done     chan struct{}
 
 	// Only the driver's goroutine touches these.
 	lesson      lane.Lesson
@@ -29,7 +30,7 @@ type driver struct {
 	status      LaneStatus
 	trouble     failureRun
 	stalled     bool // its last write timed out waiting for replicas
-	starved     bool // the source's tiered storage has not served it
+	starved     bool // the source's tiered storage has not served it, or its next batch is too large to fetch
 	standsBy    bool // see Settings.Admit
 	hasRecord   bool // it had something to send while it stood by
 	metStranded bool // see Settings.Stranded
@@ -46,8 +47,9 @@ const (
 func startDriver(p *Pump, name Name, serial int) *driver {
 	ctx, cancel := context.WithCancel(p.ctx)
 	d := &driver{pump: p, name: name, track: 1 + serial%backlogTracks, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	d.priority = p.Flow.Priority.Passes(name.Topic)
 	d.status = LaneStatus{Lane: journal.Lane{Topic: name.Topic, Target: name.Target, Partition: name.Partition}, State: Starting, Since: time.Now()}
-	d.status.Assigned = d.status.Since
+	d.status.Assigned, d.status.Priority = d.status.Since, d.priority
 	go d.run(ctx)
 	return d
 }
@@ -123,14 +125,20 @@ func (d *driver) drive(ctx context.Context, t *turn) error {
 func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 	d.mu.Lock()
 	controls := d.pump.controls.Load()
-	if d.paused() || !slices.Equal(controls.Skips[t.settings.Lane], t.settings.Skips) || controls.LastFailover > t.failover {
+	if !slices.Equal(controls.Skips[t.settings.Lane], t.settings.Skips) || controls.LastFailover > t.failover {
 		t.copier.Stop()
 		t.settle()
+	} else if d.paused() {
+		t.copier.StopSoon()
+		t.settle()
 	}
-	task, probeDue := t.task, t.probeDue
+	task, probeDue, aside := t.task, t.probeDue, t.aside
 	t.task, t.probeDue = nil, false
 	d.mu.Unlock()
 
+	if aside != nil {
+		t.offerAside(ctx, aside)
+	}
 	switch {
 	case task != nil:
 		err := task.Run(ctx, t.env)
@@ -157,14 +165,14 @@ func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 
 // drain stops a turn, and waits a while for what is in flight.
 func (d *driver) drain(t *turn) {
-	t.update(t.copier.Stop)
+	t.update(t.copier.StopSoon)
 	deadline, cancel := context.WithTimeout(d.pump.ctx, drainTimeout)
 	defer cancel()
 	for {
 		d.mu.Lock()
-		inFlight := t.copier.InFlight()
+		quiet := t.copier.InFlight() == 0 && !t.copier.Ready(time.Now())
 		d.mu.Unlock()
-		if inFlight == 0 || !wait.ForSignal(deadline, drainTimeout, t.wake) {
+		if quiet || !wait.ForSignal(deadline, drainTimeout, t.wake) {
 			return
 		}
 	}

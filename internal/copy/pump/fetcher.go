@@ -3,6 +3,7 @@ package pump
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,7 +22,8 @@ const (
 	shortPoll     = 20 * time.Millisecond // a lane that has room again waits no longer than this
 	caughtUpBytes = 1 << 20
 	backlogBytes  = 4 << 20
-
+	// oversizedBy is how far a response may exceed what was asked for, before it has to wait for room.
+	oversizedBy = 1 << 20
 	// answerTimeout is how long a broker may take beyond what the request allows it.
 	answerTimeout = 10 * time.Second
 	// idleTimeout closes a connection that is not in use, before the broker or a firewall does.
@@ -83,9 +85,15 @@ func (f *fetcher) run() {
 		}
 		// A connection can break for no lasting reason, and fetching again is harmless.
 		f.disconnect()
+		if found, ok := errors.AsType[*kafka.OversizedFetch](err); ok {
+			if m := f.session.members[f.session.nameOf(found.Topic, found.TopicID, found.Partition)]; m != nil {
+				m.turn.meetOversized(m.offset, found)
+				continue
+			}
+		}
 		if failures++; failures > 1 || isTimeout(err) {
 			for _, m := range f.session.members {
-				m.turn.failSource(f.explain(err, m.turn))
+				m.turn.failSource(f.pump.explainFetch(err, m.turn))
 			}
 		}
 	}
@@ -119,6 +127,7 @@ func (f *fetcher) connect(ctx context.Context) (err error) {
 	if f.conn, err = f.pump.Flow.From.Logs.Client.Dial(ctx, f.pump.Flow.From.Logs.Address(f.route.broker)); err != nil {
 		return err
 	}
+	f.conn.MostFetchBytes = f.pump.Budget.largestBatch() + backlogBytes
 	f.unhook = context.AfterFunc(ctx, f.conn.Close)
 	if f.route.byName {
 		f.conn.FetchByName()
@@ -142,28 +151,41 @@ func (f *fetcher) disconnect() {
 	}
 }
 
-// fetch makes one request, and hands out what it brings.
-func (f *fetcher) fetch(ctx context.Context) error {
-	p, backlog := f.pump, f.route.track != caughtUpTrack
-	most := int64(caughtUpBytes)
+// awaitTurn waits until the next fetch may go. It returns how much that may ask for, and how much of the budget it holds.
+func (f *fetcher) awaitTurn(ctx context.Context) (most, reserved int64, err error) {
+	p, backlog, pacer := f.pump, f.route.track != caughtUpTrack, &f.pump.pacer
+	most = caughtUpBytes
 	if backlog {
 		most = backlogBytes
 	}
 	if f.throttle > 0 {
 		wait.For(ctx, f.throttle)
 	}
-	most, err := p.pacer.wait(ctx, most)
-	if err == nil {
-		most, err = p.memory.admit(ctx, most, backlog)
+	if f.route.priority {
+		pacer = &p.priorityPacer
+	} else if f.route.yields() && f.session.hasBacklog() {
+		p.precedence.yield(ctx)
 	}
+	if most, err = pacer.wait(ctx, most); err != nil {
+		return 0, 0, err
+	}
+	if most, err = p.memory.admit(ctx, most, backlog); err == nil && backlog {
+		reserved = most
+	}
+	return most, reserved, err
+}
+
+// fetch makes one request, and hands out what it brings.
+func (f *fetcher) fetch(ctx context.Context) error {
+	p := f.pump
+	most, reserved, err := f.awaitTurn(ctx)
 	if err != nil {
 		return err
 	}
-	unreserve := sync.OnceFunc(func() {
-		if backlog {
-			p.memory.add(-most)
-		}
-	})
+	unreserve := func() {
+		p.memory.add(-reserved)
+		reserved = 0
+	}
 	defer unreserve()
 	if err := f.connect(ctx); err != nil {
 		return err
@@ -188,10 +210,16 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	}
 	var response *buffer
 	resp, err := f.conn.Receive(call, deadline, func(size int) []byte {
-		response = p.memory.hold(p.Budget.get(size))
-		unreserve()
 		f.quickest = min(f.quickest, time.Since(sentAt))
 		f.far.Store(f.quickest > farTrip)
+		if int64(size) > most+oversizedBy {
+			if unreserve(); p.memory.admitOversized(ctx, int64(size)) != nil {
+				return nil
+			}
+			reserved = int64(size)
+		}
+		response = p.memory.hold(p.Budget.get(size))
+		unreserve()
 		return response.bytes
 	})
 	if response != nil {
@@ -231,12 +259,10 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 			case f.route.racked && part.PreferredReadReplica >= 0 && part.PreferredReadReplica != f.route.broker:
 				m.turn.readFrom(part.PreferredReadReplica)
 			default:
-				var kept int
-				kept, err = m.turn.offer(ctx, logs.FetchOf(f.isolation, m.offset, part), response, scratch)
-				f.pump.pacer.spend(kept)
+				err = m.turn.offer(ctx, logs.FetchOf(f.isolation, m.offset, part), response, scratch)
 			}
 			if err != nil {
-				m.turn.failSource(f.explain(err, m.turn))
+				m.turn.failSource(f.pump.explainFetch(err, m.turn))
 			}
 		}
 	}
@@ -256,6 +282,6 @@ func (f *fetcher) reviewQuiet() {
 	}
 }
 
-func (f *fetcher) explain(err error, t *turn) error {
-	return f.pump.Flow.From.Logs.Client.Explain(err, kafka.OnTopic("Read", t.source.Topic))
+func (p *Pump) explainFetch(err error, t *turn) error {
+	return p.Flow.From.Logs.Client.Explain(err, kafka.OnTopic("Read", t.source.Topic))
 }

@@ -24,8 +24,14 @@ type pipeline struct {
 	service   atomic.Int64 // the mean time from one response to the next, while requests were waiting
 	roundTrip atomic.Int64 // the mean time for a request with none before it
 	quickest  atomic.Int64 // the least time for any; zero before the first
+	network   atomic.Int64 // the time for a request that waits for no replica; zero if it is not known
+	previous  time.Time    // of the last response
+}
 
-	previous time.Time // of the last response
+// restart is for a new connection, which may take another way.
+func (p *pipeline) restart(network time.Duration) {
+	p.quickest.Store(0)
+	p.network.Store(int64(network))
 }
 
 func (p *pipeline) measure(sentAt, now time.Time) {
@@ -38,6 +44,9 @@ func (p *pipeline) measure(sentAt, now time.Time) {
 		average(&p.service, min(now.Sub(p.previous), 2*time.Duration(p.service.Load())+mostSlowdown))
 	} else {
 		average(&p.roundTrip, took)
+		if p.waitsForReplicas() { // so no request is behind another to tell when that ends
+			average(&p.service, took-time.Duration(p.network.Load()))
+		}
 	}
 	if least := p.quickest.Load(); least == 0 || int64(took) < least {
 		p.quickest.Store(int64(took))
@@ -49,11 +58,21 @@ func (p *pipeline) measure(sentAt, now time.Time) {
 // only wait there, whereas batches that wait here are merged. While the window itself spaces the
 // responses, the answer is larger than the last.
 func (p *pipeline) window(backlog bool) int {
+	if !backlog && p.waitsForReplicas() {
+		return 1
+	}
 	covered := p.quickest.Load() * 3 / 2 // with room for an uneven pace
 	if backlog {
 		covered += int64(backlogQueueing)
 	}
 	return int(min(covered/max(p.service.Load(), 1)+leastWindow, mostWindow))
+}
+
+// waitsForReplicas reports whether the way takes little of a request's time. One that was sent early would then
+// wait behind another, and the records that came meanwhile behind both.
+func (p *pipeline) waitsForReplicas() bool {
+	network := p.network.Load()
+	return network > 0 && p.isSlow() && p.service.Load() > 2*network
 }
 
 func (p *pipeline) isSlow() bool { return time.Duration(p.service.Load()) > slowRequest }

@@ -63,6 +63,8 @@ type Journal interface {
 type Provenance interface {
 	// Admit is asked at every resume. An error blocks the lane.
 	Admit(ctx context.Context, topic string, atLeastOnce func(context.Context) (bool, error)) error
+	// Knows reports whether Screen and Learn can judge fetched data without asking a broker.
+	Knows(source, target *logs.Partition, data []byte) bool
 	// Screen looks in fetched data for the copies of flows that ACLs hide. An error blocks the lane.
 	Screen(ctx context.Context, source, target *logs.Partition, data []byte) error
 	// Learn judges the producer ids in what has been fetched of a topic. An error blocks the lane.
@@ -87,22 +89,25 @@ type Name struct {
 type Pump struct {
 	Settings
 
-	ctx       context.Context // of the fetchers and senders
-	cancel    context.CancelFunc
-	loops     sync.WaitGroup
-	scope     *coalesce.Scope
-	limits    *coalesce.Queue[string, topicLimits]
-	memory    *account
-	pacer     pacer
-	scratches sync.Pool
-	packers   sync.Pool
-	blocks    blockLog
-	searches  copySearches
-	controls  atomic.Pointer[journal.Controls]
-	behind    atomic.Int64 // lanes with a backlog
-	resuming  chan struct{}
-	due       chan struct{} // some lane wants a point before the next tick
-	claims    chan struct{} // some lane may have claimed a chain
+	ctx            context.Context // of the fetchers and senders
+	cancel         context.CancelFunc
+	loops          sync.WaitGroup
+	scope          *coalesce.Scope
+	limits         *coalesce.Queue[string, topicLimits]
+	memory         *account
+	pacer          pacer // of all fetches
+	priorityPacer  pacer // of those that go first, which do not wait for the other
+	precedence     precedence
+	scratches      sync.Pool
+	packers        sync.Pool
+	blocks         blockLog
+	searches       copySearches
+	controls       atomic.Pointer[journal.Controls]
+	behind         atomic.Int64 // lanes with a backlog
+	priorityBehind atomic.Int64 // those of them that go first
+	resuming       chan struct{}
+	due            chan struct{} // some lane wants a point before the next tick
+	claims         chan struct{} // some lane may have claimed a chain
 
 	mu       sync.Mutex
 	drivers  map[Name]*driver
@@ -182,18 +187,26 @@ func (p *Pump) Interrupt() {
 	for _, d := range p.allDrivers() {
 		d.mu.Lock()
 		if t := d.turn; t != nil {
-			t.copier.Stop()
+			t.copier.StopSoon()
 			t.settle()
 		}
 		d.mu.Unlock()
 	}
 }
 
-// Limit caps this pump's bytes per second. Zero lifts the cap.
-func (p *Pump) Limit(bytesPerSecond int64) { p.pacer.set(bytesPerSecond) }
+// Limit caps this pump's bytes per second: in all, and of the topics that go first. Zero lifts a cap.
+func (p *Pump) Limit(all, priority int64) {
+	p.pacer.set(all)
+	p.priorityPacer.set(priority)
+}
 
-// Behind reports whether any lane has a backlog.
-func (p *Pump) Behind() bool { return p.behind.Load() > 0 }
+// Behind reports whether any lane has a backlog, among those that go first or among the others.
+func (p *Pump) Behind(priority bool) bool {
+	if priority {
+		return p.priorityBehind.Load() > 0
+	}
+	return p.behind.Load() > p.priorityBehind.Load()
+}
 
 func (p *Pump) allDrivers() []*driver {
 	p.mu.Lock()

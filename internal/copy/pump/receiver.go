@@ -2,6 +2,7 @@ package pump
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -38,22 +39,34 @@ func (s *sender) receive(conn *kafka.Conn, inFlight <-chan sent, answered chan<-
 		}
 		if failure != nil {
 			broken()
-			s.fail(r.parts, failure)
-		} else {
-			now := time.Now()
-			s.pipeline.measure(r.sentAt, now)
-			if s.report(r.parts, resp.(*kmsg.ProduceResponse), results, now) {
-				// Each of the stalled lane's requests behind this one would wait as long again.
-				failure = errOvertaken
-				broken()
-			}
+			s.fail(r.request, failure)
+		} else if s.deliver(r.request, resp, results) {
+			// Each of the stalled lane's requests behind this one would wait as long again.
+			failure = errOvertaken
+			broken()
 		}
 		answered <- struct{}{}
 	}
 }
 
+// deliver takes a response, and returns whether any batch timed out waiting for replicas.
+func (s *sender) deliver(r request, resp kmsg.Response, results map[wireName]*kmsg.ProduceResponseTopicPartition) (stalled bool) {
+	for _, t := range r.passed {
+		t.passed()
+	}
+	if len(r.parts) == 0 {
+		return false
+	}
+	now := time.Now()
+	s.pipeline.measure(r.sentAt, now)
+	if s.route.priority && now.Sub(r.sentAt) > time.Duration(s.pipeline.quickest.Load())+congestion {
+		s.pump.precedence.claim(now)
+	}
+	return s.report(r.parts, resp.(*kmsg.ProduceResponse), results, now)
+}
+
 // report tells each lane of its batch, and returns whether any timed out waiting for replicas.
-func (s *sender) report(parts []part, resp *kmsg.ProduceResponse, results map[wireName]*kmsg.ProduceResponseTopicPartition, now time.Time) (stalled bool) {
+func (s *sender) report(parts []*turn, resp *kmsg.ProduceResponse, results map[wireName]*kmsg.ProduceResponseTopicPartition, now time.Time) (stalled bool) {
 	if resp.ThrottleMillis > 0 {
 		s.throttledUntil.Store(now.Add(time.Duration(resp.ThrottleMillis) * time.Millisecond).UnixNano())
 	}
@@ -63,16 +76,16 @@ func (s *sender) report(parts []part, resp *kmsg.ProduceResponse, results map[wi
 			results[wireName{topic.Topic, topic.TopicID, result.Partition}] = &topic.Partitions[i]
 		}
 	}
-	for _, p := range parts {
-		result := results[wireName{id: p.target.TopicID, partition: p.target.Index}]
+	for _, t := range parts {
+		result := results[wireName{id: t.target.TopicID, partition: t.target.Index}]
 		if result == nil {
-			result = results[wireName{p.target.Topic, topicid.ID{}, p.target.Index}]
+			result = results[wireName{t.target.Topic, topicid.ID{}, t.target.Index}]
 		}
 		switch {
 		case result == nil:
-			p.turn.failed(lane.Unknown, s.explain(errNoResult, p), false)
+			t.failed(lane.Unknown, s.explain(errNoResult, t), false)
 		case result.ErrorCode == 0:
-			p.turn.acked(result.BaseOffset, result.LogStartOffset, now)
+			t.acked(result.BaseOffset, result.LogStartOffset, now)
 		default:
 			message := result.ErrorMessage
 			if len(result.ErrorRecords) > 0 && result.ErrorRecords[0].ErrorMessage != nil {
@@ -82,22 +95,22 @@ func (s *sender) report(parts []part, resp *kmsg.ProduceResponse, results map[wi
 			stalled = stalled || timedOut
 			failure, err := failureOf(result.ErrorCode), kafka.BrokerError(result.ErrorCode, message)
 			if failure == lane.Unknown {
-				err = s.explain(err, p)
+				err = s.explain(err, t)
 			}
-			p.turn.failed(failure, err, timedOut)
+			t.failed(failure, err, timedOut)
 		}
 	}
 	return stalled
 }
 
-func (s *sender) fail(parts []part, err error) {
-	for _, p := range parts {
-		p.turn.failed(lane.Unknown, s.explain(err, p), false)
+func (s *sender) fail(r request, err error) {
+	for _, t := range slices.Concat(r.passed, r.parts) {
+		t.failed(lane.Unknown, s.explain(err, t), false)
 	}
 }
 
-func (s *sender) explain(err error, p part) error {
-	return s.pump.Flow.To.Logs.Client.Explain(err, kafka.OnTopic("Write", p.target.Topic))
+func (s *sender) explain(err error, t *turn) error {
+	return s.pump.Flow.To.Logs.Client.Explain(err, kafka.OnTopic("Write", t.target.Topic))
 }
 
 func failureOf(code int16) lane.Failure {

@@ -105,7 +105,7 @@ func (d *driver) settings(ctx context.Context, source, target *logs.Partition) (
 	}
 	settings = lane.Settings{
 		Lane: id, Filter: batch.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
-		SkipRefused: p.Flow.SkipRefused, Purged: p.Flow.Purged.Passes(id.Topic), MaxBytes: limits.maxBytes, TargetCodec: limits.codec,
+		SkipRefused: p.Flow.SkipRefused, Purged: p.Flow.Purged.Passes(id.Topic), MaxBytes: limits.maxBytes, RecordBytes: p.Budget.largestRecord(), TargetCodec: limits.codec,
 		ResetRemedy: p.Flow.ResetRemedy(),
 		SkipRemedy: func(offset int64) string {
 			return fmt.Sprintf("leave it out with 'kferry skip %s --topic %s --partition %d --offset %d'", p.Flow.Flags(), id.Topic, id.Partition, offset)

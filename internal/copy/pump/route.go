@@ -2,11 +2,13 @@ package pump
 
 // route names a connection to a broker.
 type route struct {
-	broker int32
-	track  int
-	racked bool // fetches say which rack they come from
-	byName bool // fetches are for topics that have no ids
-	poll   int  // which of the broker's long polls
+	broker   int32
+	track    int
+	racked   bool // fetches say which rack they come from
+	byName   bool // fetches are for topics that have no ids
+	priority bool // for the topics that go first
+	trains   bool // for old records, whose refusal closes the connection
+	poll     int  // which of the broker's long polls
 }
 
 // The tracks to a broker.
@@ -15,7 +17,11 @@ const (
 	backlogTracks      = 4                 // numbered from 1
 	unreplicatedTracks = 2                 // of those, for writes to partitions with one replica
 	stalledTrack       = backlogTracks + 1 // for lanes that have waited in vain: a write for replicas, or a fetch for tiered storage
+	largeTrack         = stalledTrack + 1  // for lanes whose next batch takes much memory to make
 )
+
+// yields reports whether the route gives way to the topics that go first.
+func (r route) yields() bool { return !r.priority && r.track != caughtUpTrack }
 
 // lanesPerPoll is how many lanes share a long poll. For every fetch a broker goes through the whole
 // session, so one busy partition in a huge session would cost it dearly.

@@ -23,6 +23,7 @@ const (
 	// replicaTimeout is short because a request that waits for replicas holds up its connection.
 	replicaTimeout = 3 * time.Second
 	writeTimeout   = time.Minute
+	quotaMemory    = 10 * time.Minute
 )
 
 // sender writes for some lanes to one target broker. One goroutine sends and another receives.
@@ -42,12 +43,20 @@ type sender struct {
 type request struct {
 	call   kafka.Call
 	sentAt time.Time
-	parts  []part
+	passed []*turn // whose batches went before it with acks=0
+	parts  []*turn
 }
 
-type part struct {
-	turn   *turn
-	target *logs.Partition
+// wire is the way to the broker.
+type wire interface {
+	Produce(*kmsg.ProduceRequest, time.Time) (kafka.Call, error)
+}
+
+// noWire fails every request.
+type noWire struct{ err error }
+
+func (w noWire) Produce(*kmsg.ProduceRequest, time.Time) (kafka.Call, error) {
+	return kafka.Call{}, w.err
 }
 
 func newSender(p *Pump, r route) *sender {
@@ -61,13 +70,16 @@ func (s *sender) enlist(t *turn) {
 	wait.Signal(s.wake)
 }
 
+func (s *sender) hasReady() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.ready) > 0
+}
+
 // await reports whether a lane is ready within the idle timeout.
 func (s *sender) await(ctx context.Context, idle *time.Timer) bool {
 	for armed := false; ; armed = true {
-		s.mu.Lock()
-		ready := len(s.ready) > 0
-		s.mu.Unlock()
-		if ready {
+		if s.hasReady() {
 			return true
 		}
 		if !armed {
@@ -96,10 +108,9 @@ func (s *sender) run() {
 			s.serve(ctx, conn, idle)
 			continue
 		}
-		for failed := 1; failed > 0; {
-			r, _ := s.send(func(*kmsg.ProduceRequest) (kafka.Call, error) { return kafka.Call{}, err })
-			s.fail(r.parts, err)
-			failed = len(r.parts)
+		for s.hasReady() && ctx.Err() == nil {
+			r, _ := s.send(ctx, noWire{err})
+			s.fail(r, err)
 		}
 	}
 }
@@ -113,14 +124,25 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 	defer broken()
 	defer context.AfterFunc(ctx, conn.Close)()
 
-	s.pipeline.quickest.Store(0) // a new connection may take another way
-	inFlight, answered := make(chan sent, mostWindow), make(chan struct{}, mostWindow)
+	s.pipeline.restart(conn.RoundTrip)
+	inFlight, answered := make(chan sent, mostWindow+1), make(chan struct{}, mostWindow+1)
 	var receiver sync.WaitGroup
 	receiver.Go(func() { s.receive(conn, inFlight, answered, broken) })
 	defer receiver.Wait()
 	defer close(inFlight)
 
-	for out := 0; s.await(ctx, idle) && !conn.Expiring(); {
+	// Batches with acks=0 get their outcome with the next response. Mostly that is to the last of their train.
+	var silent []*turn
+	out := 0
+	askAfterSilent := func() {
+		if len(silent) > 0 {
+			call, err := conn.Ping(time.Now().Add(writeTimeout))
+			inFlight <- sent{request{call: call, passed: silent}, err}
+			silent, out = nil, out+1
+		}
+	}
+	defer askAfterSilent()
+	for s.await(ctx, idle) && !conn.Expiring() {
 		// Room comes first: the longer the wait for it, the more there is to merge.
 		for ; out >= s.pipeline.window(s.route.track != caughtUpTrack); out-- {
 			<-answered
@@ -128,17 +150,20 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 		if pause := time.Until(time.Unix(0, s.throttledUntil.Load())); pause > 0 {
 			wait.For(ctx, pause)
 		}
+		if s.route.yields() && len(silent) == 0 {
+			s.pump.precedence.yield(ctx)
+		}
 		if ctx.Err() != nil {
 			return
 		}
-		r, err := s.send(func(req *kmsg.ProduceRequest) (kafka.Call, error) {
-			return conn.Send(kafka.ByNameIfNoID(req), time.Now().Add(writeTimeout))
-		})
-		if len(r.parts) == 0 {
-			continue
+		r, err := s.send(ctx, conn)
+		silent = append(silent, r.passed...)
+		if len(r.parts) > 0 || err != nil {
+			r.passed, silent, out = silent, nil, out+1
+			inFlight <- sent{r, err}
+		} else if !s.hasReady() {
+			askAfterSilent()
 		}
-		out++
-		inFlight <- (sent{r, err})
 		if err != nil {
 			return
 		}
@@ -152,41 +177,61 @@ type sent struct {
 	err error
 }
 
-// send builds a request with one batch of each lane that is ready, and writes it unless it is empty.
-func (s *sender) send(write func(*kmsg.ProduceRequest) (kafka.Call, error)) (r request, err error) {
+// send takes one batch of each lane that is ready, and writes them: those with acks=0 in one request, and the
+// others in a second.
+func (s *sender) send(ctx context.Context, to wire) (r request, err error) {
+	large := s.route.track == largeTrack
+	if large {
+		if err := s.pump.Budget.opener.Acquire(ctx, 1); err != nil {
+			return r, err
+		}
+		defer s.pump.Budget.opener.Release(1)
+	}
 	packer, arena := s.pump.packers.Get().(*batch.Packer), s.pump.Budget.get(arenaBytes)
 	defer s.pump.packers.Put(packer)
 	defer s.pump.Budget.put(arena)
-	link := lane.Link{Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0], Slow: s.pipeline.isSlow(), Far: s.pipeline.isFar()}
-	req := kmsg.NewPtrProduceRequest()
-	req.Acks, req.TimeoutMillis = -1, int32(replicaTimeout.Milliseconds())
+	link := lane.Link{Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0], Slow: s.pipeline.isSlow(), Far: s.pipeline.isFar(), Large: large}
+	// A broker cannot tell a train of its quota, and would only fall silent.
+	trains := s.route.trains && link.Far && link.Now.Sub(time.Unix(0, s.throttledUntil.Load())) > quotaMemory
+	silent, acked := &kmsg.ProduceRequest{}, &kmsg.ProduceRequest{Acks: -1, TimeoutMillis: int32(replicaTimeout.Milliseconds())}
 
-	// A lane that has more enlists again behind these, and so is not in the request twice.
+	// A lane that has more enlists again behind these, and so is not in a request twice.
 	s.mu.Lock()
 	turns := s.ready[:len(s.ready):len(s.ready)]
 	s.mu.Unlock()
 	taken := 0
 	for bytes := 0; taken < len(turns) && bytes < requestBytes; taken++ {
-		b, target := turns[taken].take(link)
-		if b == nil {
+		t := turns[taken]
+		step := t.take(link, trains)
+		b := step.Batch
+		switch {
+		case b == nil:
 			continue
+		case step.Silent:
+			addBatch(silent, t.target, b)
+			r.passed = append(r.passed, t)
+		default:
+			addBatch(acked, t.target, b)
+			r.parts = append(r.parts, t)
 		}
 		if cap(link.Buffer) > 0 && &b[0] == &link.Buffer[:1][0] {
 			link.Buffer = link.Buffer[len(b):len(b)]
 		}
-		addBatch(req, target, b)
-		r.parts, bytes = append(r.parts, part{turns[taken], target}), bytes+len(b)
+		bytes += len(b)
 	}
 	s.mu.Lock()
 	s.ready = slices.Delete(s.ready, 0, taken)
 	s.mu.Unlock()
 
-	if len(r.parts) > 0 {
-		r.sentAt = time.Now()
-		r.call, err = write(req)
+	if len(r.passed) > 0 {
+		_, err = to.Produce(silent, time.Now().Add(writeTimeout))
 	}
-	for _, p := range r.parts {
-		p.turn.written()
+	if len(r.parts) > 0 && err == nil {
+		r.sentAt = time.Now()
+		r.call, err = to.Produce(acked, r.sentAt.Add(writeTimeout))
+	}
+	for _, t := range slices.Concat(r.passed, r.parts) {
+		t.written()
 	}
 	return r, err
 }

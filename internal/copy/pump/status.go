@@ -26,10 +26,11 @@ const idleAfter = 5 * time.Second
 
 // LaneStatus is a lane at one moment.
 type LaneStatus struct {
-	Lane    journal.Lane // its ids are zero until its topics have been found
-	State   State
-	Problem *problem.Problem // if it is blocked
-	Since   time.Time        // when it was last started, paused, blocked or set going
+	Priority bool         // its topic goes first
+	Lane     journal.Lane // its ids are zero until its topics have been found
+	State    State
+	Problem  *problem.Problem // if it is blocked
+	Since    time.Time        // when it was last started, paused, blocked or set going
 
 	Point   journal.Point // acknowledged; zero until the first resume
 	Waiting int64         // the timestamp of the oldest batch fetched and not acknowledged, or 0

@@ -33,15 +33,15 @@ type turn struct {
 	behindAt  time.Time // when it last had a backlog; zero once it is back with those caught up
 	heard     bool      // the source has answered
 	sourceErr error
+	aside     *fetched    // that waits for the driver
+	held      []heldFetch // memory that the Copier's queue points into, oldest first
+	kept      int         // the Copier's own bytes, as the budget counts them
+	borrowed  int         // batches that a sender has taken and not yet written
 
-	held     []heldFetch // memory that the Copier's queue points into, oldest first
-	kept     int         // the Copier's own bytes, as the budget counts them
-	borrowed int         // batches that a sender has taken and not yet written
-
-	sender  *sender
-	waiting bool // in the sender's list
-	task    *lane.Task
-
+	sender       *sender
+	waiting      bool // in the sender's list
+	task         *lane.Task
+	train        trainLength
 	rightsKnown  bool      // only the driver touches it
 	probed       fetchPlan // likewise: the plan at the last probe
 	delivered    bool      // since the last probe
@@ -81,6 +81,10 @@ func (t *turn) end() {
 	t.moveTo(nil)
 	t.leavePoll()
 	t.release()
+	if t.aside != nil {
+		t.aside.letGo(t.driver.pump.memory)
+		t.aside = nil
+	}
 }
 
 func (t *turn) settle() {
@@ -98,7 +102,7 @@ func (t *turn) settle() {
 		t.copier.Stop()
 	}
 	if !t.waiting && t.copier.Ready(now) {
-		t.queueForSending()
+		t.queueForSending(now)
 	}
 	t.routeFetches(now)
 	// A lane that passes over a long run of echoes has nothing acknowledged to show for it.
@@ -108,7 +112,7 @@ func (t *turn) settle() {
 			t.driver.works()
 		}
 	}
-	if over, _ := t.copier.Over(); over || t.task != nil {
+	if over, _ := t.copier.Over(); over || t.task != nil || t.aside != nil {
 		wait.Signal(t.wake)
 	}
 }

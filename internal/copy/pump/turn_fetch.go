@@ -1,16 +1,12 @@
 package pump
 
 import (
-	"context"
-	"slices"
 	"time"
 
 	"github.com/kferry/kferry/internal/kafka/topicid"
-	"github.com/kferry/kferry/internal/lane"
-	"github.com/kferry/kferry/internal/record/batch"
 )
 
-// This file is a turn's side towards the source: which fetcher serves it, and what it does with an answer.
+// This file is a turn's side towards the source: which fetcher serves it, and with how much.
 
 type fetchPlan struct {
 	wanted  bool
@@ -32,7 +28,7 @@ func (t *turn) moveToBacklog() {
 }
 
 func (t *turn) fetchRoute(track int) route {
-	return route{broker: t.replica, track: track, racked: t.racked, byName: t.source.TopicID == topicid.ID{}}
+	return route{broker: t.replica, track: track, racked: t.racked, priority: t.driver.priority, byName: t.source.TopicID == topicid.ID{}}
 }
 
 func (t *turn) leavePoll() {
@@ -52,23 +48,38 @@ func (t *turn) moveTo(f *fetcher) {
 }
 
 func (t *turn) setBehind(at time.Time) {
+	var change int64
 	switch was, is := !t.behindAt.IsZero(), !at.IsZero(); {
 	case is && !was:
-		t.driver.pump.behind.Add(1)
+		change = 1
 	case was && !is:
-		t.driver.pump.behind.Add(-1)
+		change = -1
 	}
 	t.behindAt = at
+	p := t.driver.pump
+	p.behind.Add(change)
+	if t.driver.priority {
+		p.priorityBehind.Add(change)
+	}
 }
 
 // leastTrialBytes is the smallest fetch with which a blocked lane tries again.
 const leastTrialBytes = 16 << 10
 
+func (t *turn) laneBytes() int {
+	// A lane that sends trains needs a whole one at hand. A private chain has that in what it builds ahead.
+	trains := t.sender != nil && t.sender.pipeline.isFar() && t.sender.route.trains && !t.copier.IsPrivate()
+	return t.driver.pump.laneBytes(t.driver.batchBytes, trains || t.fetcher != nil && t.fetcher.far.Load())
+}
+
 // appetite returns how much to fetch at a time, and whether the queue has enough for now. A blocked lane
 // will most likely drop what it fetches, try after try, so it takes little until a batch has crossed.
 func (t *turn) appetite() (bytes int, full bool) {
 	d := t.driver
-	bytes = t.fetcher.laneBytes(d.batchBytes)
+	bytes = t.laneBytes()
+	if t.aside != nil {
+		return bytes, true
+	}
 	if d.status.State != Blocked || d.batchBytes == 0 {
 		return bytes, t.copier.QueuedBytes() >= bytes
 	}
@@ -84,6 +95,9 @@ func (t *turn) routeFetches(now time.Time) {
 	bytes, full := t.appetite()
 	if wanted && (full || t.heard && offset < t.copier.Progress().SourceEnd) {
 		t.setBehind(now)
+		if t.driver.priority && t.delivered {
+			t.driver.pump.precedence.claim(now)
+		}
 	}
 	switch onBacklog := t.fetcher.route.track != caughtUpTrack; {
 	case !t.behindAt.IsZero() && now.Sub(t.behindAt) < backlogLinger:
@@ -118,71 +132,6 @@ func (t *turn) planFor(f *fetcher) (plan fetchPlan) {
 		plan = t.told
 	}
 	return plan
-}
-
-// mostPinned is how much of a response's buffer a lane may keep alive for each byte of its own. A lane
-// with a smaller part takes a copy, so that a few slow lanes cannot tie up the budget.
-const mostPinned = 8
-
-// fetchScratch is what taking a fetch apart needs. Fetchers borrow one for each response.
-type fetchScratch struct {
-	packer batch.Packer
-	sifted lane.Sifted
-}
-
-// offer takes a partition's part of a fetch response, and returns how many bytes of it are kept.
-func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s *fetchScratch) (kept int, err error) {
-	p := t.driver.pump
-	if p.Provenance != nil { // before sifting, which merges batches of several producers
-		if err := p.Provenance.Screen(ctx, t.source, t.target, fetch.Data); err != nil {
-			return 0, err
-		}
-	}
-	var buf *buffer
-	first, _, _ := batch.Next(fetch.Data)
-	switch {
-	case !fetch.HasBatch():
-		fetch.Data = nil
-	case len(fetch.Data)*mostPinned >= cap(response.bytes):
-		buf = p.memory.hold(response)
-	default:
-		buf = p.memory.hold(p.Budget.get(len(fetch.Data)))
-		fetch.Data = append(buf.bytes[:0], fetch.Data...)
-	}
-	s.sifted.Take(fetch, t.settings.Filter, &s.packer)
-	defer func() {
-		s.sifted.Release()
-		if buf != nil {
-			p.memory.letGo(buf)
-		}
-	}()
-
-	staleFilter := false
-	if p.Provenance != nil {
-		if err := p.Provenance.Learn(ctx, t.source.Topic, s.sifted.Producers); err != nil {
-			return 0, err
-		}
-		staleFilter = buf != nil && !slices.Equal(p.Provenance.Echoes(t.source.Topic), t.settings.Filter.Echoes)
-	}
-	t.update(func() {
-		if staleFilter {
-			t.copier.Close()
-		}
-		before, _ := t.copier.FetchOffset()
-		kept = -t.copier.QueuedBytes()
-		t.copier.Offer(&s.sifted)
-		kept += t.copier.QueuedBytes()
-		after, _ := t.copier.FetchOffset()
-		if after > before && buf != nil {
-			t.held, t.driver.batchBytes, buf = append(t.held, heldFetch{buf, after}), len(first), nil
-			t.driver.starved = false
-		}
-		if !t.heard && after >= t.copier.Progress().SourceEnd {
-			t.setBehind(time.Time{}) // what one fetch clears was no backlog
-		}
-		t.heard = true
-	})
-	return kept, nil
 }
 
 // failSource lets the turn send what it has, and then end.

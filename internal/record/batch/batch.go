@@ -207,3 +207,11 @@ func assemble(dst []byte, h header, payload []byte) Batch {
 	copy(dst[HeaderBytes:size], payload)
 	return Batch(dst[:size]).seal(h)
 }
+
+// EndOffset is the offset after a batch, or after an entry of an older format. It reads only the header.
+func (b Batch) EndOffset() int64 {
+	if b.Magic() < currentMagic {
+		return b.BaseOffset() + 1
+	}
+	return b.LastOffset() + 1
+}

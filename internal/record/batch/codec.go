@@ -3,6 +3,7 @@ package batch
 import (
 	"bytes"
 	stdgzip "compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -41,11 +42,7 @@ func (c Codec) String() string {
 	return codecNames[c]
 }
 
-// MaxRawBytes is the most that one batch may decompress to. A larger one is refused as corrupt, since
-// a few hostile kilobytes could otherwise take all the memory there is.
-const MaxRawBytes = 256 << 20
-
-var errOverLimit = fmt.Errorf("they expand past the limit of %d MiB", MaxRawBytes>>20)
+var errOverLimit = errors.New("they expand past the limit")
 
 // codecs holds the state that is worth reusing. Each is made on first use.
 type codecs struct {
@@ -56,17 +53,17 @@ type codecs struct {
 	zstdEncoder *zstd.Encoder
 }
 
-// decompress appends what src holds to dst, which must be empty.
-func (c *codecs) decompress(codec Codec, dst, src []byte) ([]byte, error) {
+// decompress appends what src holds to dst, which must be empty. It may stop with errOverLimit once that has over most bytes.
+func (c *codecs) decompress(codec Codec, dst, src []byte, most int) ([]byte, error) {
 	switch codec {
 	case Gzip:
-		return c.readGzip(dst, src)
+		return c.readGzip(dst, src, most)
 	case Snappy:
-		return readSnappy(dst, src)
+		return readSnappy(dst, src, most)
 	case LZ4:
-		return readLZ4(dst, src)
+		return readLZ4(dst, src, most)
 	case Zstd:
-		return c.readZstd(dst, src)
+		return c.readZstd(dst, src, most)
 	default:
 		return dst, fmt.Errorf("%s is unknown", codec)
 	}
@@ -112,7 +109,7 @@ func harderWays(codec Codec) []func(src []byte) []byte {
 	}[codec]
 }
 
-func (c *codecs) readGzip(dst, src []byte) ([]byte, error) {
+func (c *codecs) readGzip(dst, src []byte, most int) ([]byte, error) {
 	if c.gzipReader == nil {
 		c.gzipReader = new(gzip.Reader)
 	}
@@ -120,7 +117,7 @@ func (c *codecs) readGzip(dst, src []byte) ([]byte, error) {
 	defer input.Reset(nil) // or the reader would keep the whole fetch alive
 	err := c.gzipReader.Reset(input)
 	for err == nil {
-		if len(dst) > MaxRawBytes {
+		if len(dst) > most {
 			return dst, errOverLimit
 		}
 		dst = grow(dst, 4<<10)
@@ -153,21 +150,24 @@ func writeGzip(writer gzipCompressor, dst, src []byte) []byte {
 	return out.Bytes()
 }
 
-func (c *codecs) readZstd(dst, src []byte) ([]byte, error) {
+func (c *codecs) readZstd(dst, src []byte, most int) ([]byte, error) {
 	if c.zstdDecoder == nil {
 		// With no stream and a concurrency of one, neither decoder nor encoder starts a goroutine.
-		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
-			zstd.WithDecoderMaxMemory(MaxRawBytes))
+		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecodeAllCapLimit(true))
 		if err != nil {
 			return dst, err
 		}
 		c.zstdDecoder = decoder
 	}
-	dst, err := c.zstdDecoder.DecodeAll(src, dst)
-	if err == zstd.ErrDecoderSizeExceeded { //nolint:errorlint // returned as it is
-		err = errOverLimit
+	// The decoder's other limit would refuse a small batch that declares a large window, as high levels do.
+	for dst = grow(dst, min(8*len(src), most)); ; dst = grow(dst[:0], min(4*cap(dst), most)) {
+		out, err := c.zstdDecoder.DecodeAll(src, dst)
+		if err == nil {
+			return out, nil
+		} else if cap(dst) >= most {
+			return dst, errOverLimit // or they are corrupt, which it does not tell apart from that, and a stream does
+		}
 	}
-	return dst, err
 }
 
 func newZstdEncoder(level zstd.EncoderLevel, window int) *zstd.Encoder {
@@ -177,10 +177,10 @@ func newZstdEncoder(level zstd.EncoderLevel, window int) *zstd.Encoder {
 	return encoder
 }
 
-// grow makes room for n more bytes. It doubles, where append would copy a large buffer over and over.
+// grow makes room for n more bytes. It doubles, up to a few megabytes at a time, where append would copy a large buffer over and over.
 func grow(buffer []byte, n int) []byte {
 	if cap(buffer)-len(buffer) >= n {
 		return buffer
 	}
-	return append(make([]byte, 0, max(len(buffer)+n, min(2*len(buffer), MaxRawBytes+n))), buffer...)
+	return append(make([]byte, 0, max(len(buffer)+n, min(2*len(buffer), len(buffer)+wholeBytes))), buffer...)
 }

@@ -41,21 +41,21 @@ var errCutOff = errors.New("they are cut off")
 
 // readLZ4 skips the frame's checksums. The batch's own covers the same bytes, and format 0 computes
 // the one in the frame's header wrongly.
-func readLZ4(dst, src []byte) ([]byte, error) {
+func readLZ4(dst, src []byte, most int) ([]byte, error) {
 	for len(src) > 0 {
 		frame, ok := bytes.CutPrefix(src, []byte(lz4Magic))
 		if !ok || len(frame) < len(lz4Descriptor{}) || frame[0]&(lz4Version|lz4Dictionary) != lz4Version1 {
 			return dst, errors.New("they do not begin with a frame header")
 		}
 		var err error
-		if dst, src, err = readLZ4Frame(dst, frame); err != nil {
+		if dst, src, err = readLZ4Frame(dst, frame, most); err != nil {
 			return dst, err
 		}
 	}
 	return dst, nil
 }
 
-func readLZ4Frame(dst, frame []byte) (out, rest []byte, err error) {
+func readLZ4Frame(dst, frame []byte, most int) (out, rest []byte, err error) {
 	descriptor := lz4Descriptor(frame)
 	optional := func(flag byte, size int) int {
 		if descriptor[0]&flag == 0 {
@@ -88,7 +88,7 @@ func readLZ4Frame(dst, frame []byte) (out, rest []byte, err error) {
 		if err != nil {
 			return dst, nil, err
 		}
-		if len(dst) > MaxRawBytes {
+		if len(dst) > most {
 			return dst, nil, errOverLimit
 		}
 	}

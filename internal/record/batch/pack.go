@@ -1,6 +1,9 @@
 package batch
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // Part is the records of a batch with From <= offset < To. A control batch has none.
 type Part struct {
@@ -15,7 +18,13 @@ type Limits struct {
 	RawBytes int // once the records take this much before compression, no other part is begun; 0 for any
 	Records  int // the most records; 0 for any
 	Codec    Codec
+
+	Small       bool // no part may be opened that takes more than a few megabytes
+	RecordBytes int  // the most memory for one record; 0 for MaxRawBytes
 }
+
+// pieceBytes is the most that the records of a compressed batch take before compression, unless it has only one.
+const pieceBytes = 8 << 20
 
 // Packed is a batch, and how far into the parts it reaches.
 type Packed struct {
@@ -31,8 +40,8 @@ type Packed struct {
 // compression decides what fits, it settles for a batch that is nearly full. The batch is built in dst
 // if that has room; dst must not overlap the parts.
 //
-// A first record that is over limits.Bytes alone gives a *TooLargeError. An unreadable part ends the
-// batch before it, or gives a *CorruptError if no record precedes it.
+// A first record that is over limits.Bytes alone gives a *TooLargeError. A part that is unreadable or
+// too large ends the batch before it. If no record precedes it, it gives a *CorruptError, an *OversizedError or ErrLarge.
 func (p *Packer) Pack(dst []byte, parts []Part, limits Limits, stamp Stamp) (Packed, error) {
 	defer p.shrink()
 	room := min(limits.Bytes, math.MaxInt32) - HeaderBytes
@@ -62,6 +71,9 @@ func (p *Packer) Pack(dst []byte, parts []Part, limits Limits, stamp Stamp) (Pac
 			p.splitting.address = nil // the lane is blocked, and may be for long
 			return Packed{}, &TooLargeError{Offset: d.First, Size: HeaderBytes + len(payload)}
 		}
+		if len(d.raw) > keptScratchBytes {
+			d.raw, p.raw, p.codecs.zstdEncoder = nil, nil, nil // or a large record would be there three times
+		}
 		// Records that are in place already are copied onto themselves, which costs nothing.
 		d.Batch = assemble(dst, header{
 			leaderEpoch: -1, flags: byte(limits.Codec), lastDelta: int32(d.Records - 1), count: int32(d.Records),
@@ -81,7 +93,7 @@ func rawBudget(parts []Part, codec Codec, room int) int {
 	if len(parts) > 0 && len(parts[0].Batch)/2 <= room {
 		ratio = 1024 // it fitted, or nearly, however well it was compressed
 	}
-	return int(min(int64(room)*int64(ratio), MaxRawBytes))
+	return int(min(int64(room)*int64(ratio), pieceBytes))
 }
 
 // draft is a batch whose records are gathered but not compressed.
@@ -98,7 +110,7 @@ type draft struct {
 // gather fills an empty draft.
 func (p *Packer) gather(d *draft, parts []Part, limits Limits) error {
 	mostRecords, enough := orAny(limits.Records), orAny(limits.RawBytes)
-	var records cursor
+	records := cursor{most: cmp.Or(limits.RecordBytes, MaxRawBytes)}
 	for i := range parts {
 		part := &parts[i]
 		d.Parts, d.Next = i, part.From
@@ -107,12 +119,17 @@ func (p *Packer) gather(d *draft, parts []Part, limits Limits) error {
 		}
 		raw, count, maxTimestamp := d.raw, d.Records, d.maxTimestamp
 		err := p.open(part.Batch, part.Verified, &records)
+		if err == nil && limits.Small && (records.stream != nil || len(records.raw) > wholeBytes) {
+			err = ErrLarge
+		}
 		whole := err == nil && d.addPart(&records, part, mostRecords)
 		if err == nil {
 			err = records.err
 		}
 		p.splitting.address = nil
 		switch {
+		case d.Records > 0 && isOversized(err): // the records before it are sound
+			return nil
 		case err != nil && count == 0:
 			d.Packed = Packed{}
 			return err
@@ -120,7 +137,7 @@ func (p *Packer) gather(d *draft, parts []Part, limits Limits) error {
 			d.raw, d.Records, d.maxTimestamp, d.Next = raw, count, maxTimestamp, part.From
 			return nil
 		case !whole:
-			if part.Batch.Codec() != None {
+			if part.Batch.Codec() != None && records.stream == nil {
 				p.splitting = part.Batch.identity()
 			}
 			return nil
@@ -146,16 +163,20 @@ func (d *draft) addPart(records *cursor, part *Part, mostRecords int) bool {
 		if records.offset < part.From {
 			continue
 		}
+		if records.size > records.most {
+			records.err = &OversizedError{Offset: records.offset, What: OneRecord, Size: records.size, Limit: records.most}
+			return false
+		}
 		if d.Records == 0 {
 			d.First, d.source, d.sourceDelta = records.offset, part.Batch, records.timestampDelta
 			d.baseTimestamp, d.maxTimestamp = records.timestamp, records.timestamp
 		}
 		timestampDelta, offsetDelta := records.timestamp-d.baseTimestamp, int64(d.Records)
-		length := recordLength(timestampDelta, offsetDelta, records.content)
+		length := recordLength(timestampDelta, offsetDelta, records.size)
 		if d.Records > 0 && (d.Records == mostRecords || len(d.raw)+varintBytes(length)+int(length) > d.most) {
 			return false
 		}
-		d.raw = appendRecord(d.raw, timestampDelta, offsetDelta, records.content)
+		d.raw = records.appendContent(appendLead(d.raw, timestampDelta, offsetDelta, records.size))
 		d.maxTimestamp = max(d.maxTimestamp, records.timestamp)
 		d.Records++
 		d.Next = records.offset + 1

@@ -1,7 +1,9 @@
 package batch
 
+import "errors"
+
 // keptScratchBytes is the most that each of a Packer's buffers keeps between calls.
-const keptScratchBytes = 1 << 20
+const keptScratchBytes = wholeBytes
 
 // Packer opens and makes batches, reusing its buffers and its codecs' state. The zero value is ready.
 // It is not for concurrent use.
@@ -26,11 +28,11 @@ type identity struct {
 func (b Batch) identity() identity { return identity{&b[0], [HeaderBytes]byte(b)} }
 
 // open checks b and sets records, which has met no error, before its first record.
-func (p *Packer) open(b Batch, verified bool, records *cursor) error {
+func (p *Packer) open(b Batch, verified bool, records *cursor) (err error) {
 	raw := p.opened
+	records.stream = nil
 	if p.splitting.address == nil || len(b) < HeaderBytes || p.splitting != b.identity() {
 		p.splitting.address = nil
-		var err error
 		if !verified {
 			if err = b.Verify(); err != nil {
 				return err
@@ -38,26 +40,27 @@ func (p *Packer) open(b Batch, verified bool, records *cursor) error {
 		}
 		// Compaction leaves an emptied batch as a bare header, whatever its codec.
 		if raw = b[HeaderBytes:]; b.Codec() != None && len(raw) > 0 {
-			if raw, err = p.decompress(b, b.Codec(), raw); err != nil {
-				return err
-			}
+			raw, err = p.decompress(b.Codec(), raw, wholeBytes)
+		}
+		if errors.Is(err, errOverLimit) {
+			records.stream, err = newStream(b.Codec(), b[HeaderBytes:], records.most)
+		}
+		if err != nil {
+			return b.undecodable(b.Codec(), err)
 		}
 	}
 	records.batch, records.raw, records.left, records.offset = b, raw, b.Count(), b.BaseOffset()-1
 	return nil
 }
 
-func (p *Packer) decompress(b Batch, codec Codec, payload []byte) ([]byte, error) {
-	var err error
+// decompress fails with errOverLimit as soon as it is clear that the result is over most bytes.
+func (p *Packer) decompress(codec Codec, payload []byte, most int) (_ []byte, err error) {
 	p.splitting.address = nil
-	p.opened, err = p.codecs.decompress(codec, p.opened[:0], payload)
-	if err == nil && len(p.opened) > MaxRawBytes {
+	p.opened, err = p.codecs.decompress(codec, p.opened[:0], payload, most)
+	if err == nil && len(p.opened) > most {
 		err = errOverLimit
 	}
-	if err != nil {
-		return nil, b.corrupt("its records cannot be decompressed as %s: %v", codec, err)
-	}
-	return p.opened, nil
+	return p.opened, err
 }
 
 // compress returns raw in a codec's form, which lasts until the next call.

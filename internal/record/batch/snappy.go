@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
@@ -19,35 +20,63 @@ const (
 	snappyBestRatio = 22 // three bytes can stand for 64 at most
 )
 
-func readSnappy(dst, src []byte) ([]byte, error) {
-	if !bytes.HasPrefix(src, []byte(xerialMagic)) {
-		return readSnappyBlock(dst, src)
+func readSnappy(dst, src []byte, most int) (_ []byte, err error) {
+	for blocks := (snappyReader{rest: src, most: most}); err == nil && len(blocks.rest) > 0; {
+		dst, err = blocks.appendNext(dst)
 	}
-	in := reader{data: src}
-	for len(in.data) > 0 {
-		if bytes.HasPrefix(in.data, []byte(xerialMagic)) { // streams may follow each other
-			in.take(len(xerialHeader))
-			continue
-		}
-		block := in.take(int(in.int32()))
-		if in.failed {
-			break
-		}
-		var err error
-		if dst, err = readSnappyBlock(dst, block); err != nil {
-			return dst, err
-		}
-	}
-	if in.failed {
-		return dst, errCutOff
-	}
-	return dst, nil
+	return dst, err
 }
 
-func readSnappyBlock(dst, block []byte) ([]byte, error) {
+// snappyReader reads block by block.
+type snappyReader struct {
+	rest   []byte
+	most   int // bytes that may be decompressed at a time
+	framed bool
+
+	block, unread []byte
+}
+
+func (r *snappyReader) Read(p []byte) (n int, err error) {
+	for len(r.unread) == 0 {
+		if len(r.rest) == 0 {
+			return 0, io.EOF
+		}
+		if r.block, err = r.appendNext(r.block[:0]); err != nil {
+			return 0, err
+		}
+		r.unread = r.block
+	}
+	n = copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+// appendNext decompresses a block, or passes over a header: streams may follow each other.
+func (r *snappyReader) appendNext(dst []byte) ([]byte, error) {
+	in := reader{data: r.rest}
+	var block []byte
+	isHeader := bytes.HasPrefix(in.data, []byte(xerialMagic))
+	switch {
+	case isHeader:
+		in.take(len(xerialHeader))
+	case r.framed:
+		block = in.take(int(in.int32()))
+	default:
+		block = in.take(len(in.data))
+	}
+	r.rest, r.framed = in.data, r.framed || isHeader
+	if in.failed {
+		return dst, errCutOff
+	} else if isHeader {
+		return dst, nil
+	}
+	return readSnappyBlock(dst, block, r.most)
+}
+
+func readSnappyBlock(dst, block []byte, most int) ([]byte, error) {
 	n, err := s2.DecodedLen(block)
 	switch {
-	case err == nil && n > MaxRawBytes-len(dst):
+	case err == nil && n > most-len(dst):
 		return dst, errOverLimit
 	case err == nil && n/snappyBestRatio <= len(block):
 		dst = grow(dst, n)

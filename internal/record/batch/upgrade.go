@@ -13,10 +13,13 @@ const (
 	oldChecksumAt      = 12
 	oldAttributesAt    = 17
 	leastOldEntryBytes = 26
+	// mostOldBytes is the most that an entry may expand to. Its first offset is known only once all of it is read.
+	mostOldBytes = 32 << 20
 )
 
 // Upgrade makes a new batch of an entry of format 0 or 1, with the same offsets and codec, the
-// timestamps that consumers see, and neither a producer nor a leader epoch. An error is a *CorruptError.
+// timestamps that consumers see, and neither a producer nor a leader epoch. An error is a *CorruptError
+// or an *OversizedError.
 func (p *Packer) Upgrade(entry Batch) (Batch, error) {
 	defer p.shrink()
 	outer, codec, err := readOldEntry(entry)
@@ -25,9 +28,11 @@ func (p *Packer) Upgrade(entry Batch) (Batch, error) {
 	}
 	records := []Record{outer}
 	if codec != None {
-		raw, err := p.decompress(entry, codec, outer.Value)
-		if err != nil {
-			return nil, err
+		raw, err := p.decompress(codec, outer.Value, mostOldBytes)
+		if errors.Is(err, errOverLimit) {
+			return nil, &OversizedError{Offset: entry.BaseOffset(), What: OldEntry, Limit: mostOldBytes}
+		} else if err != nil {
+			return nil, entry.undecodable(codec, err)
 		}
 		if records, err = unwrap(entry, outer, raw); err != nil {
 			return nil, entry.corrupt("%v", err)

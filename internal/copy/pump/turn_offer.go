@@ -1,0 +1,132 @@
+package pump
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kferry/kferry/internal/kafka"
+	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/record/batch"
+)
+
+// This file is what a turn does with its part of a fetch response.
+
+// mostPinned is how much of a response's buffer a lane may keep alive for each byte of its own. A lane
+// with a smaller part takes a copy, so that a few slow lanes cannot tie up the budget.
+const mostPinned = 8
+
+// fetchScratch is what taking a fetch apart needs. Fetchers borrow one for each response.
+type fetchScratch struct {
+	packer batch.Packer
+	sifted lane.Sifted
+}
+
+// fetched is a lane's part of a response, and a hold on the memory that it lies in.
+type fetched struct {
+	batch.Fetch
+	buffer *buffer // nil if there is no batch
+}
+
+func (f *fetched) letGo(memory *account) {
+	if f.buffer != nil {
+		memory.letGo(f.buffer)
+		f.buffer = nil
+	}
+}
+
+// offer takes a partition's part of a response. What would keep the fetcher's other lanes waiting goes to the driver.
+func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s *fetchScratch) error {
+	p, f := t.driver.pump, fetched{Fetch: fetch}
+	switch first, _, _ := batch.Next(fetch.Data); {
+	case !fetch.HasBatch():
+		f.Data = nil
+	case len(first) > p.Budget.largestBatch():
+		t.meetOversized(fetch.Offset, &kafka.OversizedFetch{End: fetch.End, Next: first.EndOffset(), Bytes: len(first)})
+		return nil
+	case len(fetch.Data)*mostPinned >= cap(response.bytes):
+		f.buffer = p.memory.hold(response)
+	default:
+		f.buffer = p.memory.hold(p.Budget.get(len(fetch.Data)))
+		f.Data = append(f.buffer.bytes[:0], fetch.Data...)
+	}
+	defer f.letGo(p.memory)
+	if p.Provenance == nil || p.Provenance.Knows(t.source, t.target, f.Data) {
+		return t.sift(ctx, &f, s)
+	}
+	t.update(func() {
+		if !t.ended && t.aside == nil {
+			t.aside, f.buffer = new(f), nil
+		}
+	})
+	return nil
+}
+
+func (t *turn) offerAside(ctx context.Context, f *fetched) {
+	p := t.driver.pump
+	s := p.scratches.Get().(*fetchScratch)
+	defer p.scratches.Put(s)
+	if err := t.sift(ctx, f, s); err != nil && ctx.Err() == nil {
+		t.failSource(p.explainFetch(err, t))
+	}
+	f.letGo(p.memory)
+	t.update(func() { t.aside = nil })
+}
+
+// sift queues what is to be copied of a fetch, and takes over its buffer if there is any.
+func (t *turn) sift(ctx context.Context, f *fetched, s *fetchScratch) error {
+	p := t.driver.pump
+	if p.Provenance != nil { // before sifting, which merges batches of several producers
+		if err := p.Provenance.Screen(ctx, t.source, t.target, f.Data); err != nil {
+			return err
+		}
+	}
+	first, _, _ := batch.Next(f.Data)
+	s.sifted.Take(f.Fetch, t.settings.Filter, &s.packer)
+	defer s.sifted.Release()
+
+	staleFilter := false
+	if p.Provenance != nil {
+		if err := p.Provenance.Learn(ctx, t.source.Topic, s.sifted.Producers); err != nil {
+			return err
+		}
+		staleFilter = f.buffer != nil && !slices.Equal(p.Provenance.Echoes(t.source.Topic), t.settings.Filter.Echoes)
+	}
+	t.update(func() {
+		if staleFilter {
+			t.copier.Close()
+		}
+		before, _ := t.copier.FetchOffset()
+		queued := t.copier.QueuedBytes()
+		t.copier.Offer(&s.sifted)
+		t.spend(t.copier.QueuedBytes() - queued)
+		after, _ := t.copier.FetchOffset()
+		if after > before && f.buffer != nil {
+			t.held, t.driver.batchBytes, f.buffer = append(t.held, heldFetch{f.buffer, after}), len(first), nil
+			t.driver.starved = false
+		}
+		if !t.heard && after >= t.copier.Progress().SourceEnd {
+			t.setBehind(time.Time{}) // what one fetch clears was no backlog
+		}
+		t.heard = true
+	})
+	return nil
+}
+
+func (t *turn) spend(bytes int) {
+	t.driver.pump.pacer.spend(bytes)
+	if t.driver.priority {
+		t.driver.pump.priorityPacer.spend(bytes)
+	}
+}
+
+// meetOversized has the lane stop before a batch that is too large to fetch. Each try may cost a connection, so it
+// makes them on the stalled track.
+func (t *turn) meetOversized(offset int64, found *kafka.OversizedFetch) {
+	var sifted lane.Sifted
+	sifted.TakeUnread(offset, found.Next, found.End, &batch.OversizedError{Offset: offset, What: batch.WholeBatch, Size: found.Bytes, Limit: t.driver.pump.Budget.largestBatch()})
+	t.update(func() {
+		t.driver.starved = true
+		t.copier.Offer(&sifted)
+	})
+}
