@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, kafka]
+  build-tags: [browser, kafka, spark]
 
 issues:
   max-issues-per-linter: 0

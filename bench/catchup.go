@@ -13,7 +13,9 @@ type catchUp struct {
 	shape          shape
 	source, target string // the listeners to use, if not the plain ones
 	speed, cpu     goal
-	share          goal // of the speed of far-target, in place of a comparison with MirrorMaker 2
+	share          goal   // of the speed of another workload, in place of a comparison with MirrorMaker 2
+	of             string // that workload
+	identical      bool   // kferry keeps offsets so
 }
 
 type catchUpFigures struct {
@@ -42,7 +44,7 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 	})
 	r.speeds[c.name] = ours.perSecond
 	var memory goal
-	if c.speed != (goal{}) {
+	if c.speed != (goal{}) && !c.identical {
 		memory = goal{must: 10}
 	}
 	rows := []row{
@@ -51,8 +53,8 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: memory},
 		{measure: "brokers' CPU s per million", kferry: ours.brokerCPU, mm2: theirs.brokerCPU},
 	}
-	if base := r.speeds["far-target"]; c.share != (goal{}) && base > 0 {
-		rows = append(rows, row{measure: "share of the speed of far-target", kferry: ours.perSecond / base, moreIsBetter: true, limit: c.share.must, aim: c.share.aim})
+	if base := r.speeds[c.of]; c.share != (goal{}) && base > 0 {
+		rows = append(rows, row{measure: "share of the speed of " + c.of, kferry: ours.perSecond / base, moreIsBetter: true, limit: c.share.must, aim: c.share.aim})
 	}
 	return rows
 }
@@ -66,17 +68,21 @@ func (c catchUp) copy(t harness.T, r *rig, b *backlog, who copier) catchUpFigure
 	if who == mm2 {
 		settings = append(settings, tunedMM2(f, b.shape)...)
 	}
+	perPartition := b.perPartition // offsets
+	if who == kferry && c.identical {
+		settings, perPartition = append(settings, identical), r.source.EndOffsets(t, b.topic)[0]
+	}
 	process := r.start(t, who, c.name, f, settings...)
 
-	w := watch{rig: r, copier: process, topic: remote, partitions: b.partitions(), perPartition: b.perPartition}
-	total := b.perPartition * int64(b.partitions())
+	w := watch{rig: r, copier: process, topic: remote, partitions: b.partitions(), perPartition: perPartition}
+	total := perPartition * int64(b.partitions())
 	from := w.reach(t, total/4)
 	if from.records == total {
 		t.Fatalf("%s was copied between two looks at it; raise -records", c.name)
 	}
 	to := w.reach(t, total)
 
-	millions := float64(to.records-from.records) / 1e6
+	millions := float64(to.records-from.records) / 1e6 * float64(b.perPartition) / float64(perPartition)
 	figures := catchUpFigures{
 		perSecond: 1e6 * millions / to.at.Sub(from.at).Seconds(),
 		cpu:       (to.cpu - from.cpu).Seconds() / millions,

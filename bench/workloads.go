@@ -19,6 +19,7 @@ func workloads() []workload {
 	var all []workload
 	for _, c := range []catchUp{
 		{name: "lz4", shape: lz4, speed: goal{5, 8}, cpu: goal{25, 50}},
+		{name: "identical-lz4", shape: lz4, identical: true, of: "lz4", share: goal{must: 0.9}},
 		{name: "far-source", shape: lz4, source: far, speed: goal{5, 7}, cpu: goal{25, 40}},
 		{name: "far-target", shape: lz4, target: far, speed: goal{6.5, 9}, cpu: goal{30, 50}},
 		{name: "tls", shape: lz4, source: secure, target: secure},
@@ -26,15 +27,16 @@ func workloads() []workload {
 		{name: "small", shape: shape{codec: "lz4", batch: 10}, speed: goal{3, 6}, cpu: goal{5, 10}},
 		{name: "single", shape: shape{codec: "none", batch: 1}, speed: goal{4.5, 6}, cpu: goal{12, 15}},
 		{name: "transactional", shape: shape{codec: "lz4", batch: 200, transactional: true}},
+		{name: "identical-transactional", shape: shape{codec: "lz4", batch: 200, transactional: true}, identical: true, speed: goal{must: 2}},
 		{name: "compacted", shape: compacted, speed: goal{3.5, 5}, cpu: goal{5, 8}},
-		{name: "compacted-far-12", shape: compacted, target: far, share: goal{0.5, 0.8}},
+		{name: "compacted-far-12", shape: compacted, target: far, of: "far-target", share: goal{0.5, 0.8}},
 		{name: "compacted-far", shape: shape{codec: "lz4", batch: 200, compacted: true, single: true}, target: far, speed: goal{1.5, 3}},
-		{name: "history-far-12", shape: shape{codec: "lz4", batch: 200, age: month}, target: far, share: goal{0.7, 1}},
+		{name: "history-far-12", shape: shape{codec: "lz4", batch: 200, age: month}, target: far, of: "far-target", share: goal{0.7, 1}},
 		{name: "history-far", shape: shape{codec: "lz4", batch: 200, age: month, single: true}, target: far, speed: goal{1.5, 3}},
 	} {
 		all = append(all, workload{c.name, c.run})
 	}
-	return append(all, workload{"caught-up", caughtUp}, workload{"replicated", withReplicas(caughtUp)},
+	return append(all, workload{"identical-start", startOffset}, workload{"caught-up", caughtUp}, workload{"replicated", withReplicas(caughtUp)},
 		workload{"stalls", stalls}, workload{"rough-stalls", withReplicas(roughStalls)},
 		workload{"reactions", reactions}, workload{"frozen", frozen}, workload{"fairness", fairness},
 		workload{"large", large}, workload{"new-producers", newProducers}, workload{"priority", priority}, workload{"deletions", deletions},

@@ -25,8 +25,9 @@ type Flow struct {
 	Consumer, SourceAdmin, Producer, TargetAdmin Client `json:"-"`
 
 	Topics, Groups Filter
-	Priority       Filter // the source topics that go first
-	Purged         Filter // the source topics whose log start the copy follows
+	Priority       Filter  // the source topics that go first
+	Purged         Filter  // the source topics whose log start the copy follows
+	Offsets        Offsets `json:",omitzero"`
 	Policy         mm2.Policy
 	Renames        []Rename // the first that matches replaces the policy's name
 	CopyHeartbeats bool     // heartbeat topics bypass the filters
@@ -116,6 +117,15 @@ func (f Flow) WorkerGroup() string { return workerGroupPrefix + f.Source }
 
 // CheckpointsTopic holds the flow's checkpoints, on the target.
 func (f Flow) CheckpointsTopic() string { return f.Policy.CheckpointsTopic(f.SourceAlias) }
+
+// OwnPrefixedTopics are those on the target that have the source's prefix though nothing need be copied into them. Each
+// is under the name that its original would have.
+func (f Flow) OwnPrefixedTopics() map[string]string {
+	return map[string]string{
+		mm2.HeartbeatsTopic: f.Policy.RemoteTopic(f.SourceAlias, mm2.HeartbeatsTopic),
+		strings.TrimPrefix(f.CheckpointsTopic(), f.SourceAlias): f.CheckpointsTopic(),
+	}
+}
 
 // Hash identifies what the flow does. It leaves out how clusters are reached, which holds secrets and
 // may rightly differ between workers.

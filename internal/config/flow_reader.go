@@ -77,6 +77,7 @@ func (r flowReader) read() Flow {
 		Groups:         Filter{Include: r.include("groups"), Exclude: r.exclude("groups")},
 		Priority:       Filter{Include: r.patterns(r.get("kferry.priority.topics"))},
 		Purged:         Filter{Include: r.patterns(r.get("kferry.sync.deletes.topics"))},
+		Offsets:        r.offsets(),
 		Policy:         r.policy(),
 		Renames:        r.renameRules(),
 		CopyHeartbeats: r.boolean(r.get("heartbeats.replication.enabled")),

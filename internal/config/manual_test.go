@@ -34,7 +34,7 @@ func TestManualIsCurrent(t *testing.T) {
 
 // A key in the table that nothing reads would be documented, and reported as having no effect.
 func TestEveryHonouredKeyIsRead(t *testing.T) {
-	const base = "clusters=A,B\nbootstrap.servers=x:1\nA->B.enabled=true\nsecurity.protocol=SASL_SSL\n"
+	const base = "clusters=A,B\nbootstrap.servers=x:1\nA->B.enabled=true\nkferry.offsets=identical\nsecurity.protocol=SASL_SSL\n"
 	prefixes := map[scope]string{scopeFlowOnly: "A->B.", scopeWorker: "B.", scopeConsumer: "A.consumer."}
 	for _, row := range knownKeys().all {
 		if row.treatment != honoured || strings.Contains(row.name, "*") {

@@ -25,7 +25,7 @@ const (
 var (
 	secretKey = regexp.MustCompile(`(?i)password|passphrase|secret|jaas|keystore\.key$|endpoint\.url|certificate`)
 	nameKey   = regexp.MustCompile(`^((topics|groups|config\.properties)(\.exclude|\.blacklist)?|(source|target)\.cluster\.alias|replication\.policy\.separator|` +
-		`kferry\.(rename\..*|(sync\.deletes|priority)\.topics)|client\.(id|rack)|group\.id|name|offsets?\.storage\.topic|sasl\.kerberos\.service\.name|sasl\.oauthbearer\.scope)$`)
+		`kferry\.(rename\..*|(sync\.deletes|priority|offsets)\.topics)|client\.(id|rack)|group\.id|name|offsets?\.storage\.topic|sasl\.kerberos\.service\.name|sasl\.oauthbearer\.scope)$`)
 )
 
 // contentOf takes a key without its prefixes.

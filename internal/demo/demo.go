@@ -35,6 +35,8 @@ refresh.groups.interval.seconds = 1
 
 east->west.enabled = true
 east->west.topics = orders, payments, clicks, invoices
+east->west.kferry.offsets = identical
+east->west.kferry.offsets.topics = payments
 east->west.sync.group.offsets.enabled = true
 east->west.sync.group.offsets.interval.seconds = 1
 
@@ -132,6 +134,9 @@ func (d *Demo) drain(ctx context.Context) error {
 	for _, s := range []*site{d.east, d.west} {
 		for _, topic := range topics {
 			want := d.east.written(topic.name) + d.west.written(topic.name)
+			if topic.name == payments { // whose markers take offsets on both sides
+				want = d.east.size(ctx, payments)
+			}
 			for size := s.size(ctx, topic.name); size < want; size = s.size(ctx, topic.name) {
 				if !wait.For(ctx, 20*time.Millisecond) {
 					return fmt.Errorf("topic %s on %s has not got its %d records; --log-level info shows why", topic.name, s.name, want)

@@ -19,6 +19,9 @@ const (
 	segmentBytes    = "262144"
 	retentionMillis = "90000"
 
+	// This topic is written in transactions, and its copy has identical offsets even so.
+	payments = "payments"
+
 	// The copy of this topic has a size limit that one record is made to break.
 	invoices     = "invoices"
 	loweredLimit = 64_000
@@ -34,7 +37,7 @@ type topic struct {
 
 var topics = []topic{
 	{"orders", 3, map[string]float64{east: 450, west: 300}},
-	{"payments", 3, map[string]float64{east: 250}},
+	{payments, 3, map[string]float64{east: 250}},
 	{"clicks", 4, map[string]float64{east: 1200}},
 	{invoices, 2, map[string]float64{east: 120}},
 	{"inventory", 2, map[string]float64{west: 400}},
@@ -45,6 +48,7 @@ type site struct {
 	name    string
 	cluster *kfake.Cluster
 	client  *kgo.Client
+	payer   *kgo.Client
 	admin   *kadm.Client
 	counts  map[string]*atomic.Int64 // of the records that its users have written, by topic
 }
@@ -56,9 +60,14 @@ func openSite(ctx context.Context, name string) (*site, error) {
 		return nil, err
 	}
 	s := &site{name: name, cluster: cluster, counts: map[string]*atomic.Int64{}}
-	s.client, err = kgo.NewClient(kgo.SeedBrokers(s.address()), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(0), kgo.DisableClientMetrics())
-	if err != nil {
+	options := []kgo.Opt{
+		kgo.SeedBrokers(s.address()), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(0), kgo.DisableClientMetrics(),
+	}
+	if s.client, err = kgo.NewClient(options...); err != nil {
+		return s, err
+	}
+	if s.payer, err = kgo.NewClient(append(options, kgo.TransactionalID(payments))...); err != nil {
 		return s, err
 	}
 	s.admin = kadm.NewClient(s.client)
@@ -78,8 +87,10 @@ func (s *site) close() {
 	if s == nil {
 		return
 	}
-	if s.client != nil {
-		s.client.Close()
+	for _, client := range []*kgo.Client{s.client, s.payer} {
+		if client != nil {
+			client.Close()
+		}
 	}
 	s.cluster.Close()
 }

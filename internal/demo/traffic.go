@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	cryptorand "crypto/rand"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -19,14 +20,18 @@ func (s *site) writeUntil(ctx context.Context) error {
 	ticker := time.NewTicker(trafficTick)
 	defer ticker.Stop()
 	for tick := 0; ; tick++ {
-		var records []*kgo.Record
+		var records, paid []*kgo.Record
 		for i, t := range topics {
 			phase := float64(tick)*trafficTick.Seconds()/float64(4+i+len(t.rates)) + float64(i)
 			for range int(t.rates[s.name] * trafficTick.Seconds() * (1 + 0.35*math.Sin(phase) + 0.1*rand.Float64())) {
-				records = append(records, s.event(t))
+				if t.name == payments {
+					paid = append(paid, s.event(t))
+				} else {
+					records = append(records, s.event(t))
+				}
 			}
 		}
-		if err := s.write(ctx, records...); err != nil {
+		if err := errors.Join(s.write(ctx, s.client, records...), s.pay(ctx, paid)); err != nil {
 			return err
 		}
 		select {
@@ -49,12 +54,19 @@ func (s *site) event(t topic) *kgo.Record {
 func (s *site) writeLargeInvoice(ctx context.Context) error {
 	scan := make([]byte, largeInvoice)
 	_, _ = cryptorand.Read(scan) // it never fails, and what it gives does not compress
-	return s.write(ctx, &kgo.Record{Topic: invoices, Key: []byte("scanned"), Value: scan})
+	return s.write(ctx, s.client, &kgo.Record{Topic: invoices, Key: []byte("scanned"), Value: scan})
+}
+
+func (s *site) pay(ctx context.Context, records []*kgo.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	return errors.Join(s.payer.BeginTransaction(), s.write(ctx, s.payer, records...), s.payer.EndTransaction(context.WithoutCancel(ctx), kgo.TryCommit))
 }
 
 // write is never cut short, so that the counts are exact.
-func (s *site) write(ctx context.Context, records ...*kgo.Record) error {
-	for _, result := range s.client.ProduceSync(context.WithoutCancel(ctx), records...) {
+func (s *site) write(ctx context.Context, client *kgo.Client, records ...*kgo.Record) error {
+	for _, result := range client.ProduceSync(context.WithoutCancel(ctx), records...) {
 		if result.Err != nil {
 			return result.Err
 		}
@@ -71,7 +83,7 @@ type group struct {
 }
 
 var groups = []group{
-	{"billing", []string{"payments", "orders"}, 1},
+	{"billing", []string{payments, "orders"}, 1},
 	{"archive", []string{invoices}, 1},
 	{"analytics", []string{"clicks"}, 0.04},
 }

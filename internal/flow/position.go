@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -49,4 +50,14 @@ func (f *Flow) locate(ctx context.Context, source lane.Source, history journal.H
 		return lane.Position{}, err
 	}
 	return lane.Locate(ctx, source, logs.Target{Partition: target}, history)
+}
+
+// Drifts returns what the journal has of the lanes that are to keep offsets identical, and have not.
+func (f *Flow) Drifts(state *journal.State) []journal.DriftedLane {
+	if !f.MayKeepOffsets() {
+		return nil
+	}
+	return slices.DeleteFunc(state.Drifts(), func(d journal.DriftedLane) bool {
+		return !f.KeepsOffsets(d.Lane.Topic, d.Lane.Target) || state.IsDeleted(d.Lane.Topic)
+	})
 }

@@ -56,7 +56,9 @@ type Chain struct {
 	Target      int64        `json:"target"`       // no batch of the chain lies before this target offset
 	SourceEpoch int32        `json:"source_epoch"` // the leader epoch of every source batch in the chain
 	Filter      batch.Filter `json:"filter"`
-	Private     bool         `json:"private,omitempty"` // it crosses holes, so only its claimer can count it
+	Private     bool         `json:"private,omitempty"`   // it crosses holes, so only its claimer can count it
+	Identical   bool         `json:"identical,omitempty"` // it pads the target, so that each copy has its original's offset
+	Drift       Drift        `json:"drift,omitzero"`      // the lane's, at the claim
 	Origin      Origin       `json:"origin,omitempty"`
 	Written     int64        `json:"written,omitempty"` // when it was claimed, in Unix milliseconds
 }
@@ -66,7 +68,7 @@ func (c Chain) Key() string { return "chain/" + c.key() }
 
 // Beginning is the point that the claim itself states.
 func (c Chain) Beginning() Point {
-	return Point{Position: Position{Source: c.Start, Target: c.Target}}
+	return Point{Position: Position{Source: c.Start, Target: c.Target}, Drift: c.Drift}
 }
 
 func (c Chain) addTo(s *State) {
@@ -125,6 +127,7 @@ type Point struct {
 	Held      int64 `json:"held,omitempty"`       // offsets beyond that, in or behind an open transaction
 	Timestamp int64 `json:"timestamp,omitempty"`  // the highest in the last batch copied, in Unix milliseconds
 	Written   int64 `json:"written,omitempty"`    // in Unix milliseconds
+	Drift     Drift `json:"drift,omitzero"`
 }
 
 // PointRecord is the record of a point.
@@ -174,15 +177,31 @@ type Pending struct {
 // Key implements Record.
 func (p Pending) Key() string { return "pending/" + p.Chain.key() + "/" + decimal(p.Sequence) }
 
+func (p Pending) find(claim *Claim) (int, bool) {
+	return slices.BinarySearchFunc(claim.Pendings, p.Sequence, func(other Pending, sequence int64) int { return cmp.Compare(other.Sequence, sequence) })
+}
+
 func (p Pending) addTo(s *State) {
-	if claim := s.claim(p.Chain); claim != nil {
-		p.removeFrom(s)
-		claim.Pendings = append(claim.Pendings, p)
+	claim := s.claim(p.Chain)
+	if claim == nil {
+		return
+	}
+	if at, found := p.find(claim); found {
+		claim.Pendings[at] = p
+	} else {
+		claim.Pendings = slices.Insert(claim.Pendings, at, p)
 	}
 }
 
 func (p Pending) removeFrom(s *State) {
-	if claim := s.claim(p.Chain); claim != nil {
-		claim.Pendings = slices.DeleteFunc(claim.Pendings, func(other Pending) bool { return other.Sequence == p.Sequence })
+	claim := s.claim(p.Chain)
+	if claim == nil {
+		return
+	}
+	// They go from the oldest on, and there may be many thousands.
+	if at, found := p.find(claim); found && at == 0 && len(claim.Pendings) > 1 {
+		claim.Pendings = claim.Pendings[1:]
+	} else if found {
+		claim.Pendings = slices.Delete(claim.Pendings, at, at+1)
 	}
 }

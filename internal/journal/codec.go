@@ -6,11 +6,15 @@ import (
 	"fmt"
 )
 
-// Version is the format that this code writes, and the newest that it reads.
-const Version = 1
+// Version is the newest format that this code reads.
+const Version = 2
 
-// valuePrefix opens every value: a JSON object whose first field is the format version.
-const valuePrefix = `{"kferry":1`
+// Every value is a JSON object whose first field is the format version. That is the oldest which understands it,
+// so that older workers refuse a journal only once they would misread it.
+const (
+	valuePrefix     = `{"kferry":1`
+	identicalPrefix = `{"kferry":2` // an older worker would continue such a chain, and not pad
+)
 
 // Record is one entry of the journal. Fields that are part of its key are left out of its value.
 type Record interface {
@@ -32,7 +36,11 @@ func Encode(record Record) (key, value []byte, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("encoding journal record %s: %w", key, err)
 	}
-	value = append(make([]byte, 0, len(valuePrefix)+len(fields)), valuePrefix...)
+	prefix := valuePrefix
+	if chain, ok := record.(Chain); ok && chain.Identical {
+		prefix = identicalPrefix
+	}
+	value = append(make([]byte, 0, len(prefix)+len(fields)), prefix...)
 	if len(fields) > len("{}") {
 		value = append(value, ',')
 	}
@@ -100,7 +108,7 @@ func parseKey(key string) Record {
 // versionOf returns a value's format version, or 0 if kferry did not write it.
 func versionOf(value []byte) int {
 	if rest, ok := bytes.CutPrefix(value, []byte(valuePrefix)); ok && len(rest) > 0 && (rest[0] == ',' || rest[0] == '}') {
-		return Version
+		return 1
 	}
 	var envelope struct {
 		Version int `json:"kferry"`

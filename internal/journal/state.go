@@ -160,8 +160,8 @@ func (s *State) claim(id ChainID) *Claim {
 // Claim is a chain and what has been recorded of it.
 type Claim struct {
 	Chain
-	Points   []Point // by sequence
-	Pendings []Pending
+	Points   []Point   // by sequence
+	Pendings []Pending // likewise
 
 	order int // among the claims read
 }

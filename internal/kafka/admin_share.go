@@ -53,7 +53,7 @@ func (c *Client) countFinished(ctx context.Context, described kadm.ShareOffsets)
 
 // HasShareGroups reports whether a share group's offsets can be set on the cluster.
 func (c *Client) HasShareGroups(ctx context.Context) bool {
-	return c.knows(ctx, kmsg.AlterShareGroupOffsets)
+	return c.Knows(ctx, kmsg.AlterShareGroupOffsets)
 }
 
 // SetShareOffsets sets where a share group that has no members starts to deliver.

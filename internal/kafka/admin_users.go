@@ -12,7 +12,7 @@ import (
 
 // ClientQuotas lists all of the cluster's quotas. Brokers before Kafka 2.6 cannot, and count as having none.
 func (c *Client) ClientQuotas(ctx context.Context) (kadm.DescribedClientQuotas, error) {
-	if !c.knows(ctx, kmsg.DescribeClientQuotas) {
+	if !c.Knows(ctx, kmsg.DescribeClientQuotas) {
 		return nil, nil
 	}
 	quotas, err := c.admin.DescribeClientQuotas(ctx, false, nil)
@@ -33,7 +33,7 @@ func (c *Client) SetClientQuotas(ctx context.Context, entries []kadm.AlterClient
 // SCRAMUsers returns the mechanisms for which each user has a password. Brokers before Kafka 2.7 cannot tell,
 // and the map is then nil.
 func (c *Client) SCRAMUsers(ctx context.Context) (map[string][]string, error) {
-	if !c.knows(ctx, kmsg.DescribeUserSCRAMCredentials) {
+	if !c.Knows(ctx, kmsg.DescribeUserSCRAMCredentials) {
 		return nil, nil
 	}
 	described, err := c.admin.DescribeUserSCRAMs(ctx)
@@ -46,8 +46,8 @@ func (c *Client) SCRAMUsers(ctx context.Context) (map[string][]string, error) {
 	return users, c.Explain(err, OnCluster("Describe"))
 }
 
-// knows reports whether a broker of the cluster takes a request. With no answer it is taken to.
-func (c *Client) knows(ctx context.Context, key kmsg.Key) bool {
+// Knows reports whether a broker of the cluster takes a request. With no answer it is taken to.
+func (c *Client) Knows(ctx context.Context, key kmsg.Key) bool {
 	resp, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, c.Client)
 	return err != nil || kversion.FromApiVersionsResponse(resp).HasKey(key.Int16())
 }

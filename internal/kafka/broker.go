@@ -18,30 +18,42 @@ type Broker struct {
 	broker  *kgo.Broker
 	address func() string
 
-	// One of each at a time, since only an answer tells whether the next may follow.
-	fetching, producing chan struct{}
-	fetchLimit          fetchLimit
+	fetching   chan struct{} // one at a time, since only an answer tells whether the next may follow
+	fetchLimit fetchLimit
+
+	producing, marking writeConn
+}
+
+// writeConn is a connection for writes that wait for replicas, and must never be repeated.
+type writeConn struct {
+	turn chan struct{}
 
 	mu     sync.Mutex
-	idle   *Conn // for the next Produce
+	idle   *Conn
 	closed bool
 }
 
 // NewBroker returns the broker with an id. The function says where that broker is now. It ends with the client.
 func (c *Client) NewBroker(id int32, address func() string) *Broker {
-	b := &Broker{client: c, broker: c.Broker(int(id)), address: address, fetching: make(chan struct{}, 1), producing: make(chan struct{}, 1)}
-	context.AfterFunc(c.Context(), b.close)
+	b := &Broker{client: c, broker: c.Broker(int(id)), address: address, fetching: make(chan struct{}, 1)}
+	for _, w := range []*writeConn{&b.producing, &b.marking} {
+		w.turn = make(chan struct{}, 1)
+		context.AfterFunc(c.Context(), w.close)
+	}
 	return b
 }
 
 // Request implements kmsg.Requestor. A Fetch that a quota refuses is repeated until it is served. A
-// Produce is urgent, and is never repeated.
+// Produce or a WriteTxnMarkers is urgent, and is never repeated.
 func (b *Broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	turn, send := b.fetching, b.fetch
+	var w *writeConn
+	turn := b.fetching
 	switch kmsg.Key(req.Key()) {
 	case kmsg.Fetch:
 	case kmsg.Produce:
-		turn, send = b.producing, b.produce
+		w, turn = &b.producing, b.producing.turn
+	case kmsg.WriteTxnMarkers:
+		w, turn = &b.marking, b.marking.turn
 	default:
 		return b.broker.Request(ctx, req)
 	}
@@ -51,7 +63,10 @@ func (b *Broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 	case turn <- struct{}{}:
 	}
 	defer func() { <-turn }()
-	return send(ctx, req)
+	if w != nil {
+		return b.write(ctx, w, req)
+	}
+	return b.fetch(ctx, req)
 }
 
 func (b *Broker) fetch(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
@@ -73,8 +88,8 @@ func (b *Broker) fetch(ctx context.Context, req kmsg.Request) (kmsg.Response, er
 	}
 }
 
-func (b *Broker) produce(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	conn, err := b.client.Reconnect(ctx, b.swapIdle(nil), b.address(), "")
+func (b *Broker) write(ctx context.Context, w *writeConn, req kmsg.Request) (kmsg.Response, error) {
+	conn, err := b.client.Reconnect(ctx, w.swapIdle(nil), b.address(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -82,27 +97,27 @@ func (b *Broker) produce(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 	if err != nil || ctx.Err() != nil {
 		conn.Close()
 	} else {
-		b.swapIdle(conn)
+		w.swapIdle(conn)
 	}
 	return resp, err
 }
 
-func (b *Broker) swapIdle(conn *Conn) (was *Conn) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.closed && conn != nil {
+func (w *writeConn) swapIdle(conn *Conn) (was *Conn) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed && conn != nil {
 		conn.Close()
 	}
-	was, b.idle = b.idle, conn
+	was, w.idle = w.idle, conn
 	return was
 }
 
-func (b *Broker) close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.closed = true
-	if b.idle != nil {
-		b.idle.Close()
+func (w *writeConn) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+	if w.idle != nil {
+		w.idle.Close()
 	}
 }
 

@@ -58,7 +58,7 @@ func (c *Copier) rebuild(ctx context.Context, env Env, chain journal.Chain, pend
 		return flight{}, false, nil
 	}
 	return flight{
-		first: packed.First, records: packed.Records, bytes: len(packed.Batch), sequence: pending.Sequence + pending.Records,
+		first: packed.First, end: packed.First + pending.Records, records: packed.Records, bytes: len(packed.Batch), sequence: pending.Sequence + pending.Records,
 		source: pending.To, timestamp: packed.Batch.MaxTimestamp(), batch: packed.Batch,
 	}, true, nil
 }

@@ -48,6 +48,9 @@ type Copier struct {
 	flights []flight // sent and unanswered, oldest first
 	train   train
 
+	padding   padding
+	owesDrift bool // a drift has begun, and is not on record
+
 	parts       []batch.Part // scratch
 	taskRunning bool
 	stuck       bool  // the head of the queue cannot be packed, which is dealt with once all before it has landed
@@ -67,6 +70,7 @@ type queuedSpan struct {
 // flight is a batch on its way.
 type flight struct {
 	first     int64 // source offset
+	end       int64 // the source offset after its last record, if the chain keeps offsets identical
 	records   int
 	bytes     int
 	sequence  int64 // after it
@@ -93,6 +97,8 @@ func (c *Copier) adopt(chain journal.Chain, at journal.Point, recorded []journal
 	if c.onRecord = len(recorded) > 0; c.onRecord {
 		c.recorded = recorded[len(recorded)-1]
 	}
+	c.padding.end = max(c.padding.end, at.Target, at.Scanned)
+	c.owesDrift = at.Drift.IsOpen() && !journal.Claim{Chain: chain, Points: recorded}.Furthest().Drift.IsOpen()
 }
 
 // adoptClaimed moves on to the beginning of a chain that this worker has just claimed.
@@ -186,7 +192,7 @@ func (c *Copier) Acked(baseOffset int64) Delivery {
 		return Delivery{}
 	}
 	f := c.popFlight()
-	if c.err == nil && c.train.isOpen() && baseOffset != c.acked.Target+int64(c.train.records) {
+	if c.err == nil && c.train.isOpen() && baseOffset != max(c.acked.Target, c.acked.Scanned)+int64(c.train.records) {
 		c.giveUpTrains(f.source+sharedStretch, errTrainMoved)
 	}
 	if c.err != nil {
@@ -195,6 +201,7 @@ func (c *Copier) Acked(baseOffset int64) Delivery {
 	c.passTarget(baseOffset-int64(c.train.records), !c.delivered)
 	c.acked.Position = journal.Position{Sequence: f.sequence, Source: f.source, Target: baseOffset + int64(f.records)}
 	c.acked.Timestamp, c.proven, c.delivered = f.timestamp, true, true
+	c.noteLanding(f, baseOffset)
 	delivery := Delivery{c.train.records + f.records, c.train.bytes + f.bytes, f.timestamp}
 	c.train.flight = flight{}
 	c.passDropped()
@@ -239,7 +246,7 @@ func (c *Copier) abort(err error) {
 
 // Over reports whether the turn has ended and nothing is outstanding, and what went wrong, if anything.
 func (c *Copier) Over() (bool, error) {
-	drained := c.closed && c.head == len(c.queue) && c.corruption == nil && len(c.built) == 0 && len(c.unaccounted) == 0
+	drained := c.closed && c.head == len(c.queue) && c.corruption == nil && len(c.built) == 0 && len(c.unaccounted) == 0 && c.PaddingLeft() == 0
 	return (c.ended || drained) && len(c.flights) == 0 && !c.taskRunning, c.err
 }
 
@@ -273,7 +280,7 @@ func (c *Copier) Waiting() (timestamp int64, ok bool) {
 
 // CaughtUp reports whether all that the source had at the last fetch has been acknowledged.
 func (c *Copier) CaughtUp() bool {
-	return c.acked.Source >= c.acked.SourceEnd && c.acked.Source == c.fetchOffset
+	return c.acked.Source >= c.acked.SourceEnd && c.acked.Source == c.fetchOffset && c.PaddingLeft() == 0
 }
 
 // SawTargetEnd spares the next resume a scan of what other writers have put before end. The caller
@@ -286,7 +293,7 @@ func (c *Copier) SawTargetEnd(end int64) {
 	if c.hasWritten() {
 		c.passTarget(end, false)
 	}
-	c.acked.Scanned = max(c.acked.Scanned, end)
+	c.acked.Scanned, c.padding.end = max(c.acked.Scanned, end), max(c.padding.end, end)
 }
 
 // PointToRecord returns the record of the lane's progress, if there is any since the last call.
@@ -296,7 +303,7 @@ func (c *Copier) PointToRecord(now time.Time, leased bool) (journal.PointRecord,
 		point.Scanned = 0
 	}
 	sourceMoved := point.SourceEnd != c.recorded.SourceEnd || point.Held != c.recorded.Held
-	moved := !c.onRecord || point.Position != c.recorded.Position || point.Scanned > c.recorded.Scanned || sourceMoved
+	moved := !c.onRecord || point.Position != c.recorded.Position || point.Scanned > c.recorded.Scanned || point.Drift != c.recorded.Drift || sourceMoved
 	// A chain's first point makes resume prefer it to older ones. Without the lease or a batch, the
 	// lane's owner may have gone on with one of those.
 	if !moved || len(c.unaccounted) > 0 || !c.onRecord && point.Sequence == 0 && !leased {

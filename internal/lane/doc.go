@@ -25,7 +25,9 @@
 //	G. A broker that does not fence older epochs takes a late batch of one chain for the next of another,
 //	   and then swallows the real one. There only its claimer writes to a chain, and the next chain has
 //	   another producer id unless all batches with this one have been answered.
+//	H. A marker has no sequence, and one too many cannot be undone. So markers and batches wait for each
+//	   other's acknowledgements, and a turn's first marker lands only if no other has since it looked.
 //
-// A, B, F, G and acks=all prevent loss. The rest keep duplicates rare, and those that still come about
-// are put on record.
+// A, B, F, G and acks=all prevent loss. H keeps offsets identical, where they are to be. The rest keep duplicates
+// rare. Duplicates and drifts that still come about are put on record.
 package lane

@@ -35,7 +35,7 @@ func (u unaccounted) search(ctx context.Context, target Reader, producers []int6
 		from := offset
 		err = fetch.Each(&packer, func(b batch.Batch) bool {
 			switch {
-			case b.BaseOffset() < from || b.BaseOffset() >= u.End:
+			case b.LastOffset() < from || b.BaseOffset() >= u.End || batch.IsPadding(b.ProducerID()):
 			case slices.Contains(producers, b.ProducerID()):
 				late = appendBounds(late, batch.Bounds{Start: b.BaseOffset(), End: b.LastOffset() + 1})
 			default:
@@ -88,7 +88,9 @@ func (c *Copier) searchTarget() Step {
 		return env.Journal.Append(ctx, recordsOf(task.Losses)...)
 	}
 	task.finish = func() {
-		c.othersWrite = c.othersWrite || others
+		if c.othersWrite = c.othersWrite || others; c.chain.Identical {
+			c.acked.Drift = driftWith(c.acked.Drift, task.Losses)
+		}
 		c.unaccounted = slices.DeleteFunc(c.unaccounted[1:], func(u unaccounted) bool { return c.othersWrite && !u.thorough })
 	}
 	c.taskRunning = true

@@ -13,11 +13,14 @@ type Env struct {
 	Source  Source
 	Target  Target
 	Journal Journal
+	Padder  Padder
 	// Fetch is Source.Read at the isolation level of the lane's filter.
-	Fetch  func(ctx context.Context, offset int64) (batch.Fetch, error)
-	Now    func() time.Time
-	Nonce  func() uint64
-	Leased func() bool
+	Fetch func(ctx context.Context, offset int64) (batch.Fetch, error)
+	// FetchTarget is the same on the target. Like Padder, it is only for identical offsets.
+	FetchTarget func(ctx context.Context, offset int64) (batch.Fetch, error)
+	Now         func() time.Time
+	Nonce       func() uint64
+	Leased      func() bool
 }
 
 // Reader reads a partition.
@@ -46,6 +49,20 @@ type Target interface {
 	Settle(ctx context.Context) (batch.Bounds, error)
 	// Producers returns what the leader remembers of each producer, replicated or not.
 	Producers(ctx context.Context) ([]batch.ProducerState, error)
+}
+
+// Padder uses up offsets of the target partition. After an error a write may still land, at any time.
+type Padder interface {
+	// LogEnd returns the offset that the next write would get.
+	LogEnd(ctx context.Context) (int64, error)
+	// Padders is Target.Producers for those that write padding. It fails if they cannot be listed.
+	Padders(ctx context.Context) ([]batch.ProducerState, error)
+	// Mark returns once the markers are replicated.
+	Mark(ctx context.Context, markers batch.Markers) error
+	// Fill is Mark for a batch of filler, and returns its offset.
+	Fill(ctx context.Context, filler batch.Batch) (int64, error)
+	// DeleteBefore moves the log's start, or fails with ErrUndeletable.
+	DeleteBefore(ctx context.Context, offset int64) error
 }
 
 // Journal is the flow's journal.

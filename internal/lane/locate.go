@@ -10,6 +10,7 @@ import (
 type Position struct {
 	TargetProgress
 	Place SourcePosition
+	Drift journal.Drift
 }
 
 // Locate finds where a lane stands, as a worker that takes it over does. The history must have a chain.
@@ -21,7 +22,7 @@ func Locate(ctx context.Context, source Source, target Target, history journal.H
 	if err != nil {
 		return Position{}, err
 	}
-	atPoint := Position{progress, SourcePosition{Offset: progress.From.Source, Exact: progress.Sequence == progress.From.Sequence && !progress.Blind}}
+	atPoint := positionAt(progress, SourcePosition{Offset: progress.From.Source, Exact: progress.Sequence == progress.From.Sequence && !progress.Blind})
 	if source == nil {
 		return atPoint, nil
 	}
@@ -29,7 +30,11 @@ func Locate(ctx context.Context, source Source, target Target, history journal.H
 	if err != nil {
 		return atPoint, err
 	}
-	return Position{progress, place}, nil
+	return positionAt(progress, place), nil
+}
+
+func positionAt(progress TargetProgress, place SourcePosition) Position {
+	return Position{progress, place, driftAt(progress, place)}
 }
 
 // Recorded is the position that the journal alone gives, for when the target cannot be asked.
@@ -37,5 +42,5 @@ func Recorded(history journal.History) Position {
 	claim := history.Chains[history.Current()]
 	progress := startRun(claim, claim.Furthest())
 	progress.Blind = true
-	return Position{progress, SourcePosition{Offset: progress.From.Source}}
+	return positionAt(progress, SourcePosition{Offset: progress.From.Source})
 }

@@ -35,16 +35,25 @@ func (c *Copier) Ready(now time.Time) bool {
 	switch {
 	case c.ended:
 		return false
-	case len(c.unaccounted) > 0:
+	case len(c.unaccounted) > 0 || c.owesDrift:
 		return len(c.flights) == 0 && !c.taskRunning
-	case c.announced > 0 && c.maySend(now), c.mayPack(now):
+	case c.maySendBuilt(now), c.mayPack(now):
 		return true
 	case c.taskRunning:
 		return false
+	case c.PaddingLeft() > 0:
+		return true
 	case len(c.built) > 0:
 		return len(c.built) > c.announced
 	}
 	return len(c.flights) == 0 && (c.head < len(c.queue) || c.corruption != nil || c.train.isOpen())
+}
+
+// mostBuilt bounds the batches that wait to be sent, where holes make them tiny.
+const mostBuilt = 256
+
+func (c *Copier) maySendBuilt(now time.Time) bool {
+	return c.announced > 0 && c.maySend(now) && c.landsInPlace(c.built[0].first)
 }
 
 // mayPack reports whether the chain's next batch can be made now.
@@ -53,18 +62,9 @@ func (c *Copier) mayPack(now time.Time) bool {
 		return false
 	}
 	if c.chain.Private {
-		return len(c.built) == 0 || c.keptBytes < c.aheadBytes
+		return len(c.built) == 0 || c.keptBytes < c.aheadBytes && len(c.built) < mostBuilt
 	}
-	return c.maySend(now)
-}
-
-// hasBuiltHalf reports whether half of what may be built ahead can be announced. The other half is built meanwhile.
-func (c *Copier) hasBuiltHalf() bool {
-	bytes := 0
-	for _, f := range c.built[c.announced:] {
-		bytes += cap(f.batch)
-	}
-	return !c.taskRunning && bytes > c.aheadBytes/2
+	return c.maySend(now) && c.landsInPlace(c.queue[c.head].From)
 }
 
 // NeedsRoom reports whether the next batch can be made only with Link.Large.
@@ -81,17 +81,19 @@ func (c *Copier) Next(link Link) Step {
 		return Step{}
 	case len(c.unaccounted) > 0:
 		return c.searchTarget()
+	case c.owesDrift:
+		return c.recordDrift()
 	case c.train.rights == unasked && !c.taskRunning && c.IsInHistory(link.Now) && c.runsTrains(link, c.acked.Source):
 		return c.askRights()
-	case c.announced > 0 && c.maySend(link.Now):
+	case c.maySendBuilt(link.Now):
 		f := c.built[0]
 		c.built, c.announced, c.keptBytes = slices.Delete(c.built, 0, 1), c.announced-1, c.keptBytes-cap(f.batch)
 		c.spares.lent = f.batch
 		return c.send(link, f)
-	case c.hasBuiltHalf():
-		return c.announce()
 	case c.mayPack(link.Now):
 		return c.packNext(link)
+	case c.PaddingLeft() > 0:
+		return c.pad()
 	case len(c.built) > 0:
 		return c.announce()
 	case c.train.isOpen():
@@ -168,9 +170,15 @@ func (c *Copier) nextSkip(from int64) int64 {
 
 // latest returns the newest batch that has left the queue and is not acknowledged, or nil.
 func (c *Copier) latest() *flight {
-	switch {
-	case len(c.built) > 0:
+	if len(c.built) > 0 {
 		return &c.built[len(c.built)-1]
+	}
+	return c.lastSent()
+}
+
+// lastSent is latest among those that have been sent.
+func (c *Copier) lastSent() *flight {
+	switch {
 	case len(c.flights) > 0:
 		return &c.flights[len(c.flights)-1]
 	case c.train.isOpen():

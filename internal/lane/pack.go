@@ -62,12 +62,15 @@ func (c *Copier) pack(link Link, sequence int64) (flight, error) {
 		f.batch.Restamp(stamp)
 	}
 	f.records, f.bytes, f.timestamp = f.batch.Count(), len(f.batch), f.batch.MaxTimestamp()
-	f.sequence = sequence + int64(f.records)
+	f.sequence, f.end = sequence+int64(f.records), f.first+int64(f.records)
+	if c.chain.Identical {
+		f.source = f.end // which a resume compares with the target's offset
+	}
 	return f, nil
 }
 
 func (c *Copier) limits(head queuedSpan) batch.Limits {
-	limits := batch.Limits{Bytes: c.settings.MaxBytes, RawBytes: mergedBytes, Codec: head.Batch.Codec(), RecordBytes: c.settings.RecordBytes}
+	limits := batch.Limits{Bytes: c.settings.MaxBytes, RawBytes: mergedBytes, Codec: head.Batch.Codec(), RecordBytes: c.settings.RecordBytes, Dense: c.chain.Identical}
 	if limits.Bytes == 0 {
 		limits.Bytes = math.MaxInt32
 	}
@@ -95,7 +98,7 @@ func (c *Copier) gather(limits batch.Limits, greedy bool) {
 	anyCodec, bytes := c.forcedCodec() != nil, 0
 	most := min(limits.RawBytes, mostGathered) // before they are opened
 	for _, span := range c.queue[c.head:] {
-		if span.From >= stop || !c.fits(span) {
+		if span.From >= stop || !c.fits(span) || limits.Dense && !span.Keep {
 			break
 		}
 		if !span.Keep {
@@ -107,7 +110,7 @@ func (c *Copier) gather(limits batch.Limits, greedy bool) {
 			break
 		}
 		c.parts = append(c.parts, batch.Part{Batch: span.Batch, From: span.From, To: min(span.To, stop), Verified: true})
-		if !merges {
+		if !merges || limits.Dense && span.Hole {
 			break
 		}
 	}

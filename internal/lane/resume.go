@@ -24,6 +24,11 @@ type Settings struct {
 	Purged bool
 	// Stranded is the source offset before which what the lane has not copied must not be.
 	Stranded int64
+	// Identical has every copy land at its original's offset. At most MaxHole offsets in a row are padded with markers.
+	Identical bool
+	MaxHole   int64
+	// Padded, if set, returns the end of the padding that another flow has put on the source from an offset on.
+	Padded func(ctx context.Context, from int64) (int64, error)
 	// Codec, if set, is the codec of every batch sent.
 	Codec *batch.Codec
 	// MaxBytes is the largest batch that the target takes, or 0 if that is not known.
@@ -52,7 +57,7 @@ func Resume(ctx context.Context, env Env, settings Settings, lesson Lesson) (*Co
 	}
 	settings.Lane = settings.Lane.Completed(history.Lane)
 	r := resumption{env: env, settings: settings, history: history, copier: newCopier(settings, lesson, env.Source.LeaderEpoch())}
-	r.draft = journal.Chain{ChainID: journal.ChainID{Lane: settings.Lane, Number: r.copier.numberAfter(history.Highest)}, Filter: settings.Filter}
+	r.draft = journal.Chain{ChainID: journal.ChainID{Lane: settings.Lane, Number: r.copier.numberAfter(history.Highest)}, Filter: settings.Filter, Identical: settings.Identical}
 	for _, claim := range history.Chains {
 		r.copier.noteProducer(claim.Chain)
 	}
@@ -61,12 +66,17 @@ func Resume(ctx context.Context, env Env, settings Settings, lesson Lesson) (*Co
 	} else {
 		err = r.recover(ctx)
 	}
+	if err == nil && settings.Identical && r.inheritsCopies() {
+		err = r.adoptCopies(ctx)
+	}
+	if err == nil {
+		r.passStranded()
+		err = r.passRetention(ctx)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	r.passStranded()
-	r.passRetention()
-	r.copier.acked.SourceEnd = r.source.End
+	r.copier.acked.SourceEnd, r.draft.Drift = r.source.End, r.point.Drift
 	if r.continued != nil && r.draft.Origin == "" {
 		err = r.goOn(ctx)
 	} else {
@@ -85,6 +95,7 @@ type resumption struct {
 	history  journal.History
 	source   batch.Bounds
 	copier   *Copier
+	unpadded bool // the lane's last copies were made without identical offsets
 
 	continued *journal.Claim // the chain to go on with, from point
 	point     journal.Point
@@ -93,6 +104,10 @@ type resumption struct {
 	draft  journal.Chain // the chain to claim otherwise, after the losses and other facts
 	facts  []journal.Record
 	losses []journal.Loss
+}
+
+func (r *resumption) inheritsCopies() bool {
+	return r.unpadded || r.draft.Origin == journal.OriginMM2 || r.draft.Origin == journal.OriginReset
 }
 
 func (r *resumption) goOn(ctx context.Context) error {
@@ -182,6 +197,7 @@ func (r *resumption) recover(ctx context.Context) error {
 	r.point = progress.From
 	r.point.Position = journal.Position{Sequence: progress.Sequence, Source: place.Offset, Target: progress.Target}
 	r.point.Timestamp, r.point.Scanned = progress.Timestamp, progress.Log.End
+	r.point.Drift, r.unpadded = position.Drift, !progress.Claim.Identical
 	if place.Exact && (r.point.Position != progress.From.Position || len(progress.Void) > 0) {
 		closing := r.point
 		closing.SourceEnd, closing.Written = place.Log.End, r.env.Now().UnixMilli()
@@ -224,6 +240,9 @@ func (r *resumption) recordDuplicates(ctx context.Context, progress TargetProgre
 	if place.Guessed {
 		r.record(journal.PossiblyDuplicated, max(progress.From.Target, progress.From.Scanned), progress.Target)
 	}
+	if progress.Claim.Identical {
+		r.point.Drift = driftWith(r.point.Drift, r.losses)
+	}
 	return nil
 }
 
@@ -260,7 +279,8 @@ func (r *resumption) chooseChain(ctx context.Context, progress TargetProgress) (
 	lesson := r.copier.lesson
 	refused := lesson.refusedChain == newest.ChainID && point.Sequence <= lesson.refusedSequence
 	// A chain with no producer id recognises nothing, and a new one may get an id.
-	continues := newest.Producer != batch.NoProducer && newest.Number == r.history.Highest && !refused && r.copier.mayContinue(newest.ChainID)
+	continues := newest.Producer != batch.NoProducer && newest.Number == r.history.Highest && !refused && r.copier.mayContinue(newest.ChainID) &&
+		newest.Identical == r.settings.Identical
 	if continues && newest.Private {
 		r.rebuilt, err = r.copier.rebuildAll(ctx, r.env, newest, point.Position, r.source)
 		continues = len(r.rebuilt) > 0
@@ -279,14 +299,21 @@ func (r *resumption) passStranded() {
 }
 
 // passRetention moves a lane whose next record has been deleted to the source's log start.
-func (r *resumption) passRetention() {
-	if r.draft.Start >= r.source.Start {
-		return
+func (r *resumption) passRetention(ctx context.Context) (err error) {
+	from := r.draft.Start
+	if from >= r.source.Start {
+		return nil
 	}
-	if !r.settings.Purged {
-		r.record(journal.Deleted, r.draft.Start, r.source.Start)
+	if r.settings.Padded != nil {
+		if from, err = r.settings.Padded(ctx, from); err != nil {
+			return err
+		}
+	}
+	if !r.settings.Purged && from < r.source.Start {
+		r.record(journal.Deleted, from, r.source.Start)
 	}
 	r.startAt(r.source.Start, journal.OriginLoss)
+	return nil
 }
 
 // startAt plans a chain that follows nothing it has read. Its leader epoch is a guess, which costs one

@@ -11,6 +11,7 @@ import (
 type Sifted struct {
 	// Producers are those of the fetch that may be flows: no flow writes in a transaction. Some may repeat.
 	Producers []int64
+	Epochs    []int16 // of each of those
 
 	offset, end int64
 	held        int64
@@ -20,7 +21,7 @@ type Sifted struct {
 
 // Take replaces the content with a fetch, whose data it may change. The filter has to be the Copier's.
 func (s *Sifted) Take(fetch batch.Fetch, filter batch.Filter, packer *batch.Packer) {
-	s.offset, s.end, s.held, s.Producers = fetch.Offset, fetch.End, fetch.Held, s.Producers[:0]
+	s.offset, s.end, s.held, s.Producers, s.Epochs = fetch.Offset, fetch.End, fetch.Held, s.Producers[:0], s.Epochs[:0]
 	admit := func(b batch.Batch) bool {
 		s.note(b)
 		return !slices.Contains(filter.Echoes, b.ProducerID())
@@ -38,7 +39,7 @@ func (s *Sifted) Take(fetch batch.Fetch, filter batch.Filter, packer *batch.Pack
 func (s *Sifted) note(b batch.Batch) {
 	const looksBack = 16 // there may be as many producers as batches
 	if producer := b.ProducerID(); producer != batch.NoProducer && !slices.Contains(s.Producers[max(len(s.Producers)-looksBack, 0):], producer) {
-		s.Producers = append(s.Producers, producer)
+		s.Producers, s.Epochs = append(s.Producers, producer), append(s.Epochs, b.ProducerEpoch())
 	}
 }
 

@@ -19,6 +19,7 @@ type targetBatch struct {
 	producer int64
 	epoch    int16
 	sequence int32
+	fence    int32 // of a marker
 	ids      []int
 	// stateEpoch is the producer's epoch on the broker once the batch was appended.
 	stateEpoch int16
@@ -46,6 +47,13 @@ func (b *targetBatch) records() (records []batch.Record) {
 	return records
 }
 
+func (b *targetBatch) bytes() batch.Batch {
+	if batch.IsPadding(b.producer) {
+		return batches.Marker(b.base, 0, b.producer, true)
+	}
+	return batches.Build(batches.Spec{BaseOffset: b.base, Stamp: batch.Stamp{Producer: b.producer, Epoch: b.epoch, Sequence: int64(b.sequence)}}, b.records())
+}
+
 func (b *targetBatch) follows(old *targetBatch) bool {
 	return old.producer == b.producer && old.epoch == b.epoch && old.lastSequence()+1 == b.sequence
 }
@@ -64,16 +72,18 @@ const (
 
 // modelTarget is a target partition with idempotent producers.
 type modelTarget struct {
-	batches    []*targetBatch
-	start, end int64
-	watermark  int64
-	leader     int
-	maxRecords int // stands in for a size limit that kferry cannot see coming; 0 for none
-	poison     func(id int) bool
-	epochs     epochRule
-	refuses    bool // the next batch, as when it has too few replicas for a moment
-	metForget  bool // a write met a broker that had forgotten the producer
-	metGap     bool // and was taken although the batch before it had not been, where a real broker would have remembered
+	batches        []*targetBatch
+	start, end     int64
+	watermark      int64
+	leader         int
+	maxRecords     int // stands in for a size limit that kferry cannot see coming; 0 for none
+	poison         func(id int) bool
+	epochs         epochRule
+	refuses        bool // the next batch, as when it has too few replicas for a moment
+	metForget      bool // a write met a broker that had forgotten the producer
+	forgetsMarkers bool
+	forgotMarkers  bool
+	metGap         bool // and was taken although the batch before it had not been, where a real broker would have remembered
 }
 
 // remembered returns the last five batches that the broker judges a producer's next one by, newest first.
@@ -148,7 +158,10 @@ func (t *modelTarget) elect(keepBefore int64) {
 
 func (t *modelTarget) forget() {
 	for _, b := range t.batches {
-		b.forgotten = true
+		// A marker is dated by the broker, so it is remembered for a day however old the records are.
+		if !batch.IsPadding(b.producer) || t.forgetsMarkers {
+			b.forgotten, t.forgotMarkers = true, t.forgotMarkers || batch.IsPadding(b.producer)
+		}
 	}
 }
 
@@ -247,8 +260,7 @@ func (v targetView) Read(_ context.Context, offset int64) (batch.Fetch, error) {
 	fetch, left := batch.Fetch{Offset: offset, End: v.target.watermark}, v.fetchSize()
 	for _, b := range v.target.batches {
 		if b.end() > offset && b.end() <= fetch.End && !b.removed && left > 0 {
-			spec := batches.Spec{BaseOffset: b.base, Stamp: batch.Stamp{Producer: b.producer, Epoch: b.epoch, Sequence: int64(b.sequence)}}
-			fetch.Data = append(fetch.Data, batches.Build(spec, b.records())...)
+			fetch.Data = append(fetch.Data, b.bytes()...)
 			left--
 		}
 	}

@@ -83,10 +83,16 @@ func (w *world) faults() []action {
 			}
 		}},
 		{6, func() {
-			w.write(echoProducer, 1+w.rand.IntN(3))
-			w.workers[w.rand.IntN(3)].dropsEchoes = w.chance(2)
+			if w.write(echoProducer, 1+w.rand.IntN(3)); !w.undisturbed {
+				w.workers[w.rand.IntN(3)].dropsEchoes = w.chance(2)
+				w.filtersDiffered = true
+			}
 		}},
-		{3, func() { w.target.writeForeign(1 + w.rand.IntN(3)) }},
+		{3, func() {
+			if !w.undisturbed {
+				w.target.writeForeign(1 + w.rand.IntN(3))
+			}
+		}},
 		{3, w.anyWorker((*worker).crash)},
 		{4, w.anyWorker((*worker).timeOut)},
 		{2, func() { // the owner freezes or lets go, and another takes over
@@ -175,16 +181,26 @@ func (w *world) harshFaults() []action {
 	}
 }
 
+// situation is the kind of lane that a schedule has.
+type situation string
+
+const (
+	nearby         situation = "nearby"
+	farAway        situation = "far away"
+	keepingOffsets situation = "keeping offsets identical"
+)
+
 // simulate runs one schedule, ends its faults, and checks the copy. It reports whether the schedule
 // allowed no duplicate.
-func simulate(seed uint64, broken brokenRule, farAway bool) (strict bool, err error) {
+func simulate(seed uint64, broken brokenRule, kind situation) (strict bool, err error) {
 	w := newWorld(seed)
 	defer w.close()
-	w.broken = broken
-	if farAway {
+	w.broken, w.identical = broken, kind == keepingOffsets
+	far := kind == farAway || w.identical && w.chance(2)
+	if far {
 		w.aheadBytes, w.trainBytes, w.history = w.rand.IntN(6)*twoRecords, w.rand.IntN(9)*twoRecords, !w.chance(3)
 	}
-	if w.chance(3) || broken == ruleG {
+	if !w.identical && w.chance(3) || broken == ruleG {
 		w.target.epochs = sharedSequences + epochRule(w.rand.IntN(2))
 	}
 	if w.chance(3) { // batches of one size can be mistaken for each other
@@ -198,7 +214,9 @@ func simulate(seed uint64, broken brokenRule, farAway bool) (strict bool, err er
 			k.skipRefused = true
 		}
 	}
-	harsh := w.chance(2)
+	w.undisturbed = w.identical && w.chance(2)
+	w.target.forgetsMarkers = !w.undisturbed
+	harsh := w.chance(2) && !w.undisturbed
 	// Without an id a re-created source cannot always be told, so it has one where that may happen.
 	w.sourceLacksID, w.targetLacksID = !harsh && w.chance(3), w.chance(4)
 	// The first claim decides where the copy starts: what retention took before it is no loss.
@@ -207,7 +225,10 @@ func simulate(seed uint64, broken brokenRule, farAway bool) (strict bool, err er
 	}
 
 	actions, faults := w.routine(), w.faults()
-	if farAway {
+	if w.identical {
+		actions = append(actions, w.paddingActions()...)
+	}
+	if far {
 		faults = append(faults, w.faultsOfTrains()...)
 	}
 	if harsh {
@@ -236,20 +257,25 @@ func simulate(seed uint64, broken brokenRule, farAway bool) (strict bool, err er
 	if err := w.checkComplete(); err != nil {
 		return false, err
 	}
+	if strict = true; w.identical {
+		if strict, err = w.checkOffsets(); err != nil {
+			return false, err
+		}
+	}
 	if w.mayDuplicate() {
 		return false, w.checkDuplicatesOnRecord()
 	}
-	return true, errors.Join(w.checkOnce(), w.checkNoDuplicateOnRecord())
+	return strict, errors.Join(w.checkOnce(), w.checkNoDuplicateOnRecord())
 }
 
 func TestRandomSchedulesLoseNothingAndRarelyDuplicate(t *testing.T) {
 	t.Parallel()
-	for name, farAway := range map[string]bool{"nearby": false, "far away": true} {
-		t.Run(name, func(t *testing.T) {
+	for _, kind := range []situation{nearby, farAway, keepingOffsets} {
+		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			var strictOnes uint64
 			for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
-				strict, err := simulate(seed, "", farAway)
+				strict, err := simulate(seed, "", kind)
 				if err != nil {
 					t.Fatalf("%v; repeat with -seed %d -schedules 1", err, seed)
 				}
@@ -268,8 +294,8 @@ func TestRandomSchedulesLoseNothingAndRarelyDuplicate(t *testing.T) {
 func TestTheSimulatorReportsDisorderWhenARefusalLeavesATrainsConnectionOpen(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20_000) {
-		if _, err := simulate(seed, ruleE, true); errors.Is(err, errDuplicate) {
-			if _, err := simulate(seed, "", true); err != nil {
+		if _, err := simulate(seed, ruleE, farAway); errors.Is(err, errDuplicate) {
+			if _, err := simulate(seed, "", farAway); err != nil {
 				t.Errorf("schedule %d also fails on a broker that closes it: %v", seed, err)
 			}
 			return
@@ -287,7 +313,7 @@ func TestRareSchedules(t *testing.T) {
 		"a late batch has a producer id that no later chain has":   50375,
 		"a lane's first batch lands after the next chain's resume": 26278,
 	} {
-		if _, err := simulate(seed, "", false); err != nil {
+		if _, err := simulate(seed, "", nearby); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -298,9 +324,9 @@ func TestTheSimulatorReportsALossWhenARuleIsBroken(t *testing.T) {
 		t.Run(string(rule), func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(20_000) {
-				if _, err := simulate(seed, rule, false); errors.Is(err, errLoss) {
+				if _, err := simulate(seed, rule, nearby); errors.Is(err, errLoss) {
 					t.Logf("seed %d: %v", seed, err)
-					if _, err := simulate(seed, "", false); err != nil {
+					if _, err := simulate(seed, "", nearby); err != nil {
 						t.Errorf("the schedule also fails with the rule kept: %v", err)
 					}
 					return

@@ -45,6 +45,8 @@ type turn struct {
 	claimed *journal.Chain
 }
 
+const simulatedMaxHole = 1000
+
 var errTimeout = errors.New("timed out")
 
 func (t *turn) pause() error {
@@ -72,6 +74,7 @@ func (w *worker) begin() {
 		Now: func() time.Time { return w.now }, Nonce: w.rand.Uint64, Leased: w.leased, Fetch: t.view.fetchCommitted,
 	}
 	settings := lane.Settings{Lane: w.lane(), Filter: batch.Filter{Committed: true}, SkipRefused: w.skipRefused, Skips: w.skips, Inherited: w.inherited}
+	t.env.Padder, t.env.FetchTarget, settings.Identical, settings.MaxHole = targetView{t, w.target.leader}, t.env.Target.Read, w.identical, simulatedMaxHole
 	settings.Unfenced = w.target.epochs != fencing && w.broken != ruleG
 	settings.SkipRemedy = func(offset int64) string { return fmt.Sprint("skip offset ", offset) }
 	if w.dropsEchoes {

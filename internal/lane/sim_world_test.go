@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/record/batch"
 )
 
 // brokenRule makes the world behave as if kferry did not follow one of its rules.
@@ -20,6 +21,7 @@ const (
 	ruleE   brokenRule = "E"
 	ruleF   brokenRule = "F"
 	ruleG   brokenRule = "G"
+	ruleH   brokenRule = "H"
 	acksOne brokenRule = "acks=all"
 )
 
@@ -34,12 +36,13 @@ type world struct {
 	workers []*worker
 	owner   *worker
 
-	connections []*connection
-	heldUp      []*connection
-	claims      []claimBy
-	looks       []int // the steps at which a resume noted the target's end
-	issued      int64 // producer ids
-	targetReads int
+	connections  []*connection
+	heldUp       []*connection
+	markerWrites []*markerWrite
+	claims       []claimBy
+	looks        []int // the steps at which a resume noted the target's end
+	issued       int64 // producer ids
+	targetReads  int
 
 	broken                 brokenRule
 	splitBrain             bool // every worker believes that it holds the lease
@@ -48,6 +51,11 @@ type world struct {
 	aheadBytes, trainBytes int
 	history                bool // records are written with old timestamps
 	writeOnly              bool
+	identical              bool // offsets are to be
+	undisturbed            bool // by other writers and filters
+	heldMarkers            []*markerWrite
+	drewTheSame            bool // two turns did, for their first markers
+	filtersDiffered        bool // so one worker may have padded what another copied
 	sourceLacksID          bool
 	targetLacksID          bool
 	inherited              *int64
@@ -85,6 +93,10 @@ func (w *world) write(producer int64, count int) {
 func (w *world) deliver() {
 	for len(w.log.writes) > 0 {
 		w.log.land(w.log.writes[0])
+	}
+	for w.markerWrites, w.heldMarkers = append(w.markerWrites, w.heldMarkers...), nil; len(w.markerWrites) > 0; {
+		w.serveMarker(w.markerWrites[0])
+		w.target.watermark = w.target.end
 	}
 	for _, c := range w.connections {
 		w.serveAll(c)
@@ -203,20 +215,15 @@ func (w *world) checkOnce() error {
 // checkDuplicatesOnRecord requires an event for one of the two places of each record that the target holds
 // twice. Nothing is promised where the lane cannot see, or does not look: see the manual.
 func (w *world) checkDuplicatesOnRecord() error {
-	if w.brainWasSplit || slices.ContainsFunc(w.target.batches, func(b *targetBatch) bool { return b.sender == nil || b.removed }) {
+	if w.brainWasSplit || slices.ContainsFunc(w.target.batches, func(b *targetBatch) bool { return b.producer == batch.NoProducer || b.removed }) {
 		return nil
 	}
-	losses := w.log.state.Losses()
-	onRecord := func(offset int64) bool {
-		return slices.ContainsFunc(losses, func(l journal.Loss) bool {
-			return (l.Reason == journal.Duplicated || l.Reason == journal.PossiblyDuplicated) && l.First <= offset && offset <= l.Last
-		})
-	}
+	onRecord := w.duplicatesOnRecord()
 	unrecorded := map[int]int64{}
 	for _, b := range w.target.batches {
 		for i, id := range b.ids {
 			offset := b.base + int64(i)
-			if onRecord(offset) || w.source.all[id].excused {
+			if b.sender == nil || onRecord(offset) || w.source.all[id].excused {
 				continue
 			}
 			if first, twice := unrecorded[id]; twice {
@@ -228,6 +235,16 @@ func (w *world) checkDuplicatesOnRecord() error {
 	return nil
 }
 
+// duplicatesOnRecord returns whether the journal has a target offset as a duplicate's.
+func (w *world) duplicatesOnRecord() func(offset int64) bool {
+	losses := w.log.state.Losses()
+	return func(offset int64) bool {
+		return slices.ContainsFunc(losses, func(l journal.Loss) bool {
+			return (l.Reason == journal.Duplicated || l.Reason == journal.PossiblyDuplicated) && l.First <= offset && offset <= l.Last
+		})
+	}
+}
+
 func (w *world) checkNoDuplicateOnRecord() error {
 	for _, loss := range w.log.state.Losses() {
 		if loss.Reason == journal.Duplicated || loss.Reason == journal.PossiblyDuplicated {
@@ -237,14 +254,17 @@ func (w *world) checkNoDuplicateOnRecord() error {
 	return nil
 }
 
+// isLate reports whether a batch landed after a later chain had been placed without it.
+func (w *world) isLate(b *targetBatch) bool {
+	return b.sender != nil && slices.ContainsFunc(w.claims, func(c claimBy) bool {
+		return c.Number > b.chain && c.turn != b.sender && c.turn.scanned < b.appended &&
+			slices.ContainsFunc(w.target.batches, func(later *targetBatch) bool { return later.sender != nil && later.chain >= c.Number })
+	})
+}
+
 // mayDuplicate reports whether one of the three cases that the manual names has come about.
 func (w *world) mayDuplicate() bool {
-	lateWrite := slices.ContainsFunc(w.target.batches, func(b *targetBatch) bool {
-		return b.sender != nil && slices.ContainsFunc(w.claims, func(c claimBy) bool {
-			return c.Number > b.chain && c.turn != b.sender && c.turn.scanned < b.appended &&
-				slices.ContainsFunc(w.target.batches, func(later *targetBatch) bool { return later.sender != nil && later.chain >= c.Number })
-		})
-	})
+	lateWrite := slices.ContainsFunc(w.target.batches, w.isLate)
 	overtaken := slices.ContainsFunc(w.target.batches, func(b *targetBatch) bool {
 		return b.sender != nil && slices.ContainsFunc(w.looks, func(look int) bool { return b.sent < look && look < b.appended })
 	})

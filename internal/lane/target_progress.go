@@ -29,6 +29,11 @@ type TargetProgress struct {
 	Ahead      []batch.Bounds // of those beyond a break in the run, which are copied again if the source still has them
 	Unread     batch.Bounds   // where the scan stopped early, since the run was complete
 
+	// Unbroken is the offset up to which the scan met the run's batches alone. Disturbed says that more than
+	// padding lies between its batches.
+	Unbroken  int64
+	Disturbed bool
+
 	// Overtaken are the target offsets before From that an older chain wrote after a later one had looked.
 	Overtaken batch.Bounds
 }
@@ -54,6 +59,7 @@ func scanTarget(ctx context.Context, target Target, history journal.History) (Ta
 		offset = max(offset, from.Scanned)
 	}
 	blind := false
+	scan.unbroken = offset
 	if offset < log.End {
 		err = scan.follow(ctx, max(offset, log.Start))
 		blind = errors.Is(err, batch.ErrUnreadable) || history.Chains[base].Producer < 0
@@ -64,6 +70,7 @@ func scanTarget(ctx context.Context, target Target, history journal.History) (Ta
 	progress := scan.runs[scan.highest]
 	progress.Log, progress.Void, progress.Blind = log, scan.void, blind
 	progress.Duplicates, progress.Ahead, progress.Unread = scan.duplicates(), scan.ahead, scan.unread
+	progress.Unbroken, progress.Disturbed = scan.unbroken, scan.isDisturbed(progress)
 	if i := slices.IndexFunc(scan.runs[1:], func(later TargetProgress) bool { return later.Sequence > 0 }); i >= 0 {
 		progress.Overtaken = batch.Bounds{Start: max(scan.runs[1+i].Claim.Target, log.Start), End: from.Target}
 	}
@@ -86,6 +93,9 @@ type targetScan struct {
 	seen    []writtenStretch
 	ahead   []batch.Bounds
 	unread  batch.Bounds
+
+	unbroken int64 // the end of the fresh batches with which the scan began
+	foreign  int64 // the end of the first batch that is neither the lane's nor padding
 }
 
 // writtenStretch is a stretch of the target that the lane wrote.
@@ -162,7 +172,7 @@ func (s *targetScan) highestBetween(ctx context.Context, chain journal.Chain, go
 			high = middle - 1
 		}
 	}
-	return journal.Point{Position: good.Plus(low)}, nil
+	return journal.Point{Position: good.Plus(low), Drift: bad.Drift}, nil
 }
 
 // follow reads batch headers up to the log's end, or until the runs have caught up with what the
@@ -208,6 +218,8 @@ func (s *targetScan) count(b batch.Batch, offset int64) {
 		// The chain that wrote it may have been thinned away, since it seemed to have written nothing.
 		if slices.ContainsFunc(s.chains, func(c journal.Claim) bool { return wroteOrFollows(c.Chain, b) }) {
 			s.see(batch.Bounds{Start: from, End: end}, -1)
+		} else if !batch.IsPadding(b.ProducerID()) {
+			s.foreign = cmp.Or(s.foreign, end)
 		}
 		return
 	}
@@ -223,9 +235,16 @@ func (s *targetScan) count(b batch.Batch, offset int64) {
 	s.see(batch.Bounds{Start: from, End: fresh}, -1)
 	if fresh < end {
 		s.see(batch.Bounds{Start: fresh, End: end}, i)
+		if fresh == s.unbroken {
+			s.unbroken = end
+		}
 		run.Sequence += end - fresh
 		run.Target, run.Timestamp = end, b.MaxTimestamp()
 	}
+}
+
+func (s *targetScan) isDisturbed(progress TargetProgress) bool {
+	return s.foreign > 0 && s.foreign < progress.Target || len(progress.Duplicates)+len(progress.Ahead) > 0
 }
 
 func (s *targetScan) see(offsets batch.Bounds, run int) {

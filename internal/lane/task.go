@@ -21,6 +21,9 @@ type Task struct {
 	finish func()
 }
 
+// IsClaim reports whether the task claims a chain.
+func (e *Task) IsClaim() bool { return e.run == nil }
+
 // Run does the task's work.
 func (e *Task) Run(ctx context.Context, env Env) (err error) {
 	if e.run != nil {
@@ -96,6 +99,6 @@ func (c *Copier) nextChain() *Task {
 	draft := c.chain
 	draft.Number = c.numberAfter(c.chain.Number)
 	draft.Start, draft.Target = c.acked.Source, max(c.acked.Target, c.acked.Scanned)
-	draft.Filter, draft.Origin = c.settings.Filter, ""
+	draft.Filter, draft.Origin, draft.Drift = c.settings.Filter, "", c.acked.Drift
 	return &Task{draft: draft, previous: c.chain, closing: c.acked}
 }

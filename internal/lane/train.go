@@ -69,19 +69,19 @@ func (c *Copier) runsTrains(link Link, from int64) bool {
 // goesSilently reports whether a batch goes with acks=0. It has left the queue.
 func (c *Copier) goesSilently(link Link, f flight) bool {
 	return isOld(f.timestamp, link.Now) && c.runsTrains(link, f.first) && c.train.rights == readable &&
-		!c.stopping && c.train.sentBytes+f.bytes < link.TrainBytes && c.hasSuccessor()
+		!c.stopping && c.train.sentBytes+f.bytes < link.TrainBytes && c.hasSuccessor(f)
 }
 
-// hasSuccessor reports whether another batch of the chain can follow at once.
-func (c *Copier) hasSuccessor() bool {
+// hasSuccessor reports whether another batch of the chain can follow one at once.
+func (c *Copier) hasSuccessor(f flight) bool {
 	if c.chain.Private {
-		return c.announced > 0
+		return c.announced > 0 && (!c.chain.Identical || c.built[0].first == f.end)
 	}
 	for _, span := range c.queue[c.head:] {
 		if !c.fits(span) || c.nextSkip(span.From) < span.To {
 			return false
 		} else if span.Keep {
-			return true
+			return !c.chain.Identical || span.From == f.end
 		}
 	}
 	return false

@@ -40,7 +40,7 @@ func (r *resumption) sourceIsTheSame(ctx context.Context, progress TargetProgres
 		return false, nil
 	}
 	at, filter, copied := lastCopied(r.history, progress, place)
-	last, newest, err := r.lastRecord(ctx, batch.Bounds{Start: place.Log.Start, End: at.Source}, filter)
+	last, newest, err := lastRecord(ctx, r.env, batch.Bounds{Start: place.Log.Start, End: at.Source}, filter)
 	if err != nil {
 		return false, err
 	}
@@ -71,11 +71,11 @@ func lastCopied(history journal.History, progress TargetProgress, place SourcePo
 
 // lastRecord returns the last record within some source offsets that passes a filter, if there is one near
 // their end, and the highest timestamp that it has met on the way there.
-func (r *resumption) lastRecord(ctx context.Context, offsets batch.Bounds, filter batch.Filter) (last *batch.Record, newest int64, err error) {
+func lastRecord(ctx context.Context, env Env, offsets batch.Bounds, filter batch.Filter) (last *batch.Record, newest int64, err error) {
 	var packer batch.Packer
 	for end, width, tries := offsets.End, int64(1), 0; end > offsets.Start && last == nil && tries < lookBacks; tries++ {
 		start := max(end-width, offsets.Start)
-		spans, err := readSpans(ctx, r.env, batch.Bounds{Start: start, End: end}, filter, &packer)
+		spans, err := readSpans(ctx, env, batch.Bounds{Start: start, End: end}, filter, &packer)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -28,6 +28,8 @@ type LastCopy struct {
 	HeldOffsets     int64  `json:"held_offsets"` // those of them in or behind an open transaction, which may yet abort
 	LostAtLeast     int64  `json:"lost_at_least"`
 	Note            string `json:"note,omitempty"`
+	// DiffersFrom is set for identical offsets. Those before it mean the same on both clusters, and no others do.
+	DiffersFrom *int64 `json:"differs_from,omitempty"`
 
 	lane     journal.Lane
 	copied   int64 // the target offset after the last copy
@@ -64,6 +66,9 @@ func (mover *Mover) lastCopies(ctx context.Context, checkpoints map[string][]pla
 		id := history.Lane
 		backlog := store.Get(mover.flow.Journal, func(state *journal.State) journal.Backlog { return state.Backlog(id) })
 		copies[i] = lastCopy(history, position.TargetProgress, backlog, read[journal.Lane{Topic: id.Topic, TopicID: id.TopicID, Partition: id.Partition}])
+		if mover.flow.KeepsOffsets(id.Topic, id.Target) {
+			copies[i].DiffersFrom = new(position.FirstDifference())
+		}
 		if err != nil {
 			copies[i].Note = "as of the journal: " + err.Error()
 		}

@@ -45,6 +45,8 @@ func (mover *Mover) judgeFailover(ctx context.Context, plan *Failover, selection
 		topics = append(topics, t.Name)
 	}
 	facts.Topics = withTopicsRead(facts.Topics, facts.Groups)
+	mover.noteDrifts(facts.Topics)
+	plan.warnOfStoredOffsets()
 	var transactions outlook.Transactions
 	transactions.Look(ctx, mover.flow.To.Logs, facts.Topics, true)
 	if slices.ContainsFunc(facts.Topics, func(t readiness.Topic) bool { return t.TargetTransaction != nil }) && wait.For(ctx, transactionPatience) {

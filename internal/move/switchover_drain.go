@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/base/parallel"
+	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/journal/store"
@@ -35,6 +36,10 @@ type drain struct {
 	end    int64 // of what can be read
 	open   bool  // a transaction
 	err    error
+
+	// For identical offsets:
+	unpadded bool
+	drift    *problem.Problem
 }
 
 func drainedTopics(drains []drain) (topics []string) {
@@ -62,7 +67,7 @@ func (mover *Mover) lookAtTopics(ctx context.Context, result *Switchover, option
 	parallel.Each(partitions, groups.PartitionsAtOnce, func(i int, p *logs.Partition) {
 		d := &result.drains[i]
 		d.Backlog, d.source = Backlog{Topic: p.Topic, Partition: p.Index}, p
-		d.err = d.measure(ctx, survey.Map)
+		d.err = mover.measure(ctx, d, survey.Map)
 	})
 	topics := mover.sumUpDrains(result, w)
 	for i, topic := range topics {
@@ -72,6 +77,7 @@ func (mover *Mover) lookAtTopics(ctx context.Context, result *Switchover, option
 		return nil, err
 	}
 	topics = withTopicsRead(topics, moving)
+	mover.noteDrifts(topics)
 	w.transactions.Look(ctx, mover.flow.To.Logs, topics, true)
 	return topics, nil
 }
@@ -105,20 +111,26 @@ func (mover *Mover) topicsToDrain(ctx context.Context, survey *groups.Survey, op
 	}), state, nil
 }
 
-func (d *drain) measure(ctx context.Context, around *groups.Map) (err error) {
+func (mover *Mover) measure(ctx context.Context, d *drain, around *groups.Map) (err error) {
+	identical := mover.flow.KeepsOffsets(d.Topic, around.RouteTopic(d.Topic).Target)
 	if d.end, d.open, err = d.source.Stable(ctx); err != nil {
 		return err
 	}
-	_, lane, err := around.Lane(ctx, placement.Partition{Topic: d.Topic, Index: d.Partition})
+	id, lane, err := around.Lane(ctx, placement.Partition{Topic: d.Topic, Index: d.Partition})
 	if errors.Is(err, placement.ErrNoLane) {
 		start, err := d.source.Start(ctx)
-		d.Records = d.end - start
+		d.Records, d.unpadded = d.end-start, identical && d.end > 0
 		return err
 	} else if err != nil {
 		return err
 	}
 	if d.tip, err = lane.Tip(ctx); err != nil {
 		return err
+	}
+	if identical {
+		if err := mover.compareOffsets(ctx, d, id, lane); err != nil {
+			return err
+		}
 	}
 	if d.Records, err = lane.Uncopied(ctx, 0); err != nil || !d.open {
 		return err
@@ -144,6 +156,7 @@ func (mover *Mover) sumUpDrains(result *Switchover, w *watch) (topics []readines
 			continue
 		}
 		t.Uncopied, t.KeepingUp = t.Uncopied+d.Records, w.seeLane(now, d) && t.KeepingUp
+		t.Unpadded, t.Drift = t.Unpadded || d.unpadded, cmp.Or(t.Drift, d.drift)
 		if d.open {
 			t.Transaction = cmp.Or(t.Transaction, &d.Partition)
 		}

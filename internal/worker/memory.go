@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"math"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -14,6 +15,8 @@ const (
 	// baseMemory is the 64 MiB that the manual adds to twice the budget, less the program itself, which Go does not count.
 	baseMemory     = 24 << 20
 	memoryInterval = time.Second
+	// garbagePercent is half of Go's default. The heap is mostly batches, which a collection does not read.
+	garbagePercent = 50
 )
 
 // limitMemory has Go's collector keep the process within the memory that the manual asks for, unless GOMEMLIMIT is set.
@@ -23,6 +26,9 @@ func limitMemory(ctx context.Context, budget int64) {
 		return
 	}
 	defer debug.SetMemoryLimit(math.MaxInt64)
+	if _, set := os.LookupEnv("GOGC"); !set {
+		defer debug.SetGCPercent(debug.SetGCPercent(garbagePercent))
+	}
 	inUse := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	wait.Repeat(ctx, nil, func() time.Duration {
 		metrics.Read(inUse)

@@ -119,7 +119,7 @@ func TestTheJournalForgetsATopicThatIsDeletedOnBothSides(t *testing.T) {
 		return slices.DeleteFunc(f.JournalKeys(t), func(key string) bool { return !strings.Contains(key, topic) })
 	}
 
-	harness.StartWorker(t, file)
+	worker = harness.StartWorker(t, file)
 	harness.Eventually(t, "the topic to leave the journal", func() error {
 		if left := keysOf(gone); len(left) > 0 {
 			return fmt.Errorf("it has %v", left)
@@ -128,6 +128,9 @@ func TestTheJournalForgetsATopicThatIsDeletedOnBothSides(t *testing.T) {
 	})
 	if !slices.ContainsFunc(keysOf(half), func(key string) bool { return strings.HasPrefix(key, "chain/") }) {
 		t.Error("a topic whose copy stays was forgotten")
+	}
+	if said := worker.WaitLog(t, "forgot topics"); !strings.Contains(said, `"topics":1}`) {
+		t.Errorf("more than the deleted topic was forgotten: %s", said)
 	}
 	f.Source.CreateTopic(t, gone, 2)
 	f.Fill(t, gone, 15)

@@ -125,7 +125,7 @@ func TestForeignJournalRecordsArePassedOver(t *testing.T) {
 func TestUnreadableJournalRecordStopsTheFlowUntilItIsRemoved(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct{ key, value, cause, remedy string }{
-		"newer":   {"future/thing", `{"kferry":2}`, "format version 2", "upgrade kferry"},
+		"newer":   {"future/thing", `{"kferry":3}`, "format version 3", "upgrade kferry"},
 		"damaged": {"producer/77", "garbage", "a value that kferry did not write", "tombstone"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -205,3 +205,16 @@ func (c *Cluster) describe(ctx context.Context, topic string) (kmsg.MetadataResp
 	}
 	return metadata.Topics[0], kerr.ErrorForCode(metadata.Topics[0].ErrorCode)
 }
+
+// DiskBytes returns the size of a topic's segments, over all its replicas.
+func (c *Cluster) DiskBytes(t T, topic string) (bytes int64) {
+	t.Helper()
+	described, err := c.Admin.DescribeAllLogDirs(context.Background(), nil)
+	Check(t, err)
+	described.Each(func(dir kadm.DescribedLogDir) {
+		for _, partition := range dir.Topics[topic] {
+			bytes += partition.Size
+		}
+	})
+	return bytes
+}

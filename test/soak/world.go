@@ -24,7 +24,7 @@ type world struct {
 	file    string
 	workers []*harness.Worker
 
-	// Two topics are written to all the time. The third is written by the faults that delete things, so
+	// Three topics are written to all the time, and the last of them keeps its offsets. The fourth is written by the faults that delete things, so
 	// that what its copy should hold is known.
 	loaded   []string
 	loads    []*harness.Traffic
@@ -41,7 +41,7 @@ func newWorld(t harness.T) *world {
 		harness.Options{Brokers: 2, Relay: true, Settings: settings},
 		harness.Options{Brokers: 3, Relay: true, Settings: append(settings, "min.insync.replicas=2")})
 	w := &world{Flow: harness.NewFlow(clusters[0], clusters[1]), t: t}
-	w.file = w.File(t, w.SourceAlias+".client.id="+clientID, w.TargetAlias+".client.id="+clientID)
+	w.file = w.File(t, w.SourceAlias+".client.id="+clientID, w.TargetAlias+".client.id="+clientID, "kferry.offsets=identical", "kferry.offsets.topics=.*identical-.*")
 	for range workers {
 		w.workers = append(w.workers, harness.StartWorker(t, w.file))
 	}
@@ -53,10 +53,11 @@ func (w *world) begin() {
 	topic := func(name string, configs ...string) string {
 		return w.Topic(w.t, harness.Unique(name), partitions, configs...)
 	}
-	w.loaded = []string{topic("plain-"), topic("transactional-")}
+	w.loaded = []string{topic("plain-"), topic("transactional-"), topic("identical-")}
 	w.loads = []*harness.Traffic{
 		w.Source.StartLoad(w.t, harness.Load{Topic: w.loaded[0], Rate: 300, Codec: kgo.Lz4Compression()}),
 		w.Source.StartLoad(w.t, harness.Load{Topic: w.loaded[1], Rate: 10, Transactional: true}),
+		w.Source.StartLoad(w.t, harness.Load{Topic: w.loaded[2], Rate: 10, Transactional: true}),
 	}
 	w.fragile, w.expected = topic("fragile-", fragileConfigs...), make([][]*kgo.Record, partitions)
 	w.writeFragile(time.Now())
@@ -109,7 +110,7 @@ func (w *world) side(onTarget bool) (*harness.Cluster, []string) {
 	if !onTarget {
 		return w.Source, append(slices.Clone(w.loaded), w.fragile)
 	}
-	return w.Target, []string{w.Remote(w.loaded[0]), w.Remote(w.loaded[1]), w.Remote(w.fragile), w.journal(), "__consumer_offsets"}
+	return w.Target, []string{w.Remote(w.loaded[0]), w.Remote(w.loaded[1]), w.Remote(w.loaded[2]), w.Remote(w.fragile), w.journal(), "__consumer_offsets"}
 }
 
 func (w *world) journal() string { return "mm2-kferry." + w.SourceAlias + ".internal" }
@@ -141,7 +142,8 @@ func (w *world) offline(do func()) {
 // check ends the load, and requires exact copies.
 func (w *world) check() {
 	w.compared += int(harness.StopLoads(w.t, w.loads...)) + len(slices.Concat(w.expected...))
-	w.WaitCopy(w.t, w.loaded...)
+	w.WaitCopy(w.t, w.loaded[:2]...)
+	w.WaitIdentical(w.t, w.loaded[2])
 	w.Target.WaitRecords(w.t, w.Remote(w.fragile), w.expected)
 	harness.Verify(w.t, w.file)
 }

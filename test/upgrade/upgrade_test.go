@@ -132,3 +132,26 @@ func TestARollingUpgradeOfATwoWayFlow(t *testing.T) {
 		}
 	}
 }
+
+func TestIdenticalOffsetsRaiseTheJournalsVersionOnlyOnceTheyAreAskedFor(t *testing.T) {
+	f := newFlow(t)
+	topic := f.Topic(t, "orders", 1)
+	f.Fill(t, topic, 20)
+	for _, binary := range []string{harness.Binary(t), harness.Released(t, released)} {
+		worker := harness.StartWorkerOf(t, binary, f.File(t))
+		f.Fill(t, topic, 20)
+		f.WaitCopy(t, topic)
+		worker.Stop(t)
+	}
+
+	file := f.File(t, "kferry.offsets=identical")
+	worker := harness.StartWorker(t, file)
+	f.Source.Begin(t, harness.Numbered(topic, 0, 5)...).Abort(t)
+	f.Fill(t, topic, 20)
+	f.WaitIdentical(t, topic)
+	harness.Verify(t, file, "--strict", "--topic", topic)
+	harness.WaitHealthy(t, file)
+	worker.Stop(t)
+
+	startReleased(t, f.File(t)).WaitLog(t, "format version 2", "upgrade kferry")
+}

@@ -8,7 +8,7 @@ const samples = 150;
 const timeoutMillis = 15000;
 
 /** @type {State[]} The most pressing first. */
-export const states = ["blocked", "stopped", "starting", "copying", "paused", "idle"];
+export const states = ["blocked", "stopped", "starting", "padding", "copying", "paused", "idle"];
 
 /** @param {Progress} item */
 export const stuck = (item) => item.state === "blocked" || item.state === "stopped";

@@ -2,7 +2,7 @@ import { charts, rangeChoice } from "./chart.js";
 import { copiesOf, flowsOf, lookOf, losing, sum } from "./data.js";
 import { html } from "./dom.js";
 import { findings } from "./findings.js";
-import { bytes, count, flowName, plural } from "./format.js";
+import { bytes, count, duration, flowName, plural } from "./format.js";
 import { groupColumns, groupsOf } from "./groups.js";
 import { flowMap } from "./map.js";
 import { byUrgency, card, empty, heading, stateBadge } from "./parts.js";
@@ -24,6 +24,7 @@ export function headline(flows) {
   if (lanes("blocked")) return { tone: "blocked", text: `${plural(lanes("blocked"), "lane")} ${lanes("blocked") === 1 ? "is" : "are"} blocked` };
   if (troubled.length) return { tone: "blocked", text: troubled.length === 1 ? `${flowName(troubled[0])} needs attention` : `${troubled.length} flows need attention` };
   if (flows.some((flow) => flow.state === "starting")) return { tone: "starting", text: "Starting" };
+  if (lanes("padding")) return { tone: "padding", text: `Padding up to the source's offsets, with ${duration(Math.max(...flows.map((flow) => flow.padding_seconds ?? 0)))} to go` };
   if (lanes("paused")) return { tone: "paused", text: `${plural(lanes("paused"), "lane")} ${lanes("paused") === 1 ? "is" : "are"} paused` };
   if (flows.every((flow) => flow.topic_count === 0)) return { tone: "idle", text: "No topic is copied" };
   if (flows.some((flow) => !flow.lag_known)) return { tone: "paused", text: "The lag is unknown" };

@@ -1,9 +1,10 @@
 // The bodies of the /v2 routes, as far as the dashboard reads them, and its own state.
 
-type State = "blocked" | "stopped" | "starting" | "copying" | "paused" | "idle";
+type State = "blocked" | "stopped" | "starting" | "padding" | "copying" | "paused" | "idle";
 type LaneStates = Partial<Record<State, number>>;
 
 interface Progress {
+  padding_seconds?: number;
   state: State;
   lag_records: number;
   lag_seconds: number;

@@ -36,6 +36,7 @@ const (
 	Access         Kind = "access"             // a copy's ACLs differ from what its source's call for
 	DeletedKeys    Kind = "deleted-keys"       // a copy may hold keys that its source has deleted
 	OldSide        Kind = "written-after-move" // the source takes records though its applications have moved
+	Offsets        Kind = "offsets"            // a copy does not have its source's offsets, though it is meant to
 	Other          Kind = "other"
 )
 

@@ -5,13 +5,11 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/journal/store"
-	"github.com/kferry/kferry/internal/record/mm2"
 )
 
 // publishTimeout is how long new topics wait for srm-meta.internal.
@@ -57,18 +55,15 @@ func (g *Gate) reserve(ctx context.Context, wanted map[topicNames]journal.Lineag
 
 func (g Guard) isNew() bool { return store.Get(g.Flow.Journal, (*journal.State).Identity) == nil }
 
-// ownTopics returns the topics that the flow writes under its source's prefix though it copies none into
-// them. A flow back whose aliases or separator differ would take them for the target's own.
+// ownTopics returns the flow's own prefixed topics that are not wanted as copies. A flow back whose aliases
+// or separator differ would take them for the target's own.
 func (g Guard) ownTopics(wanted map[topicNames]journal.Lineage) map[topicNames]journal.Lineage {
-	checkpoints := g.Flow.CheckpointsTopic()
-	own := map[topicNames]journal.Lineage{
-		{mm2.HeartbeatsTopic, g.Flow.Policy.RemoteTopic(g.Flow.SourceAlias, mm2.HeartbeatsTopic)}: {Prefixed: true},
-		{strings.TrimPrefix(checkpoints, g.Flow.SourceAlias), checkpoints}:                        {Prefixed: true},
+	own := map[topicNames]journal.Lineage{}
+	for name, target := range g.Flow.OwnPrefixedTopics() {
+		if _, mirrored := wanted[topicNames{name, target}]; !mirrored {
+			own[topicNames{name, target}] = journal.Lineage{Prefixed: true}
+		}
 	}
-	maps.DeleteFunc(own, func(copied topicNames, _ journal.Lineage) bool {
-		_, mirrored := wanted[copied]
-		return mirrored
-	})
 	return own
 }
 

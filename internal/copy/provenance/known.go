@@ -8,35 +8,30 @@ import (
 	"github.com/kferry/kferry/internal/record/batch"
 )
 
-// Knows reports whether Screen and Learn need no survey for fetched data. A producer in epoch 0 is no flow, so one
-// that takes a new id for each batch costs none.
-func (t *Tracker) Knows(source, target *logs.Partition, data []byte) bool {
+// HasScreened reports whether Screen would find nothing new in fetched data.
+func (t *Tracker) HasScreened(source, target *logs.Partition, data []byte) bool {
+	return t.Flow.IsPrefixed(source.Topic, target.Topic) || !slices.ContainsFunc(lastBatchesLikeAFlows(data), func(b batch.Batch) bool {
+		return !t.screened.Load().all(source.Topic, []int64{b.ProducerID()})
+	})
+}
+
+// Knows reports whether Learn needs no survey for some producers, given with their epochs. One in epoch 0 is no flow,
+// so a client that takes a new id for each batch costs none.
+func (t *Tracker) Knows(topic string, producers []int64, epochs []int16) bool {
 	s := t.latest.Load()
-	if s == nil || s.verdicts[source.Topic].err != nil {
+	if s == nil || s.verdicts[topic].err != nil {
 		return false
 	}
-	screens, last := !t.Flow.IsPrefixed(source.Topic, target.Topic), int64(batch.NoProducer)
-	for {
-		b, rest, _ := batch.Next(data) // the lane reports what is corrupt
-		if b == nil {
-			return true
-		}
-		data = rest
-		if b.Magic() < 2 || b.Transactional() || b.ProducerID() == last {
-			continue
-		}
-		last = b.ProducerID()
-		producers := []int64{last}
+	for i, id := range producers {
 		switch {
-		case screens && logs.LooksChained(b) && b.Count() > 0 && !t.screened.Load().all(source.Topic, producers):
-			return false
-		case t.judged.all(source.Topic, producers):
-		case b.ProducerEpoch() == 0 && s.isStranger(last) && !slices.ContainsFunc(s.upstream, (*neighbour).mayUseEpochZero):
-			t.judged.add(anyTopic, last)
+		case t.judged.all(topic, producers[i:i+1]):
+		case epochs[i] == 0 && s.isStranger(id) && !slices.ContainsFunc(s.upstream, (*neighbour).mayUseEpochZero):
+			t.judged.add(anyTopic, id)
 		default:
 			return false
 		}
 	}
+	return true
 }
 
 // epochsLeft is far more than a lane uses between two surveys.

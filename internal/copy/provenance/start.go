@@ -138,3 +138,25 @@ func (t *Tracker) notTakenOver(lane journal.Lane) error {
 		Remedy: fmt.Sprintf("run %s; this lane then starts after MirrorMaker 2's copies, so that they are not sent back", forward),
 	}
 }
+
+// Padded returns the end of the padding that other flows have put on a lane's source from an offset on. They
+// delete it as they go, which is no loss.
+func (t *Tracker) Padded(ctx context.Context, lane journal.Lane, from int64) (int64, error) {
+	s, err := t.surveys.Do(ctx, struct{}{})
+	if err != nil {
+		return from, err
+	}
+	for _, n := range s.upstream {
+		for _, writer := range n.lanes[lane.Topic] {
+			if writer.Partition != lane.Partition || !writer.TargetID.Matches(lane.TopicID) {
+				continue
+			}
+			for _, claim := range n.Journal.Known(writer).Chains {
+				if claim.Identical && claim.Target <= from {
+					from = max(from, claim.Start)
+				}
+			}
+		}
+	}
+	return from, nil
+}

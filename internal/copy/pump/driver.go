@@ -34,6 +34,7 @@ type driver struct {
 	standsBy    bool // see Settings.Admit
 	hasRecord   bool // it had something to send while it stood by
 	metStranded bool // see Settings.Stranded
+	drifted     bool // as was last logged
 	batchBytes  int  // the size of a recent source batch
 }
 
@@ -72,6 +73,9 @@ func (d *driver) run(ctx context.Context) {
 		if !used {
 			used, err = d.settleStranded(ctx, t)
 		}
+		if !used {
+			used, err = d.fill(ctx, t)
+		}
 		if !used && !d.lend(ctx, t) {
 			err = d.drive(ctx, t)
 		}
@@ -86,6 +90,7 @@ func (d *driver) drive(ctx context.Context, t *turn) error {
 	d.mu.Lock()
 	d.turn = t
 	t.begin()
+	t.followPadding()
 	d.mu.Unlock()
 
 	for ctx.Err() == nil && !d.tend(ctx, t) {
@@ -142,13 +147,16 @@ func (d *driver) tend(ctx context.Context, t *turn) (over bool) {
 	switch {
 	case task != nil:
 		err := task.Run(ctx, t.env)
-		wait.Signal(d.pump.claims)
+		if task.IsClaim() {
+			wait.Signal(d.pump.claims)
+		}
 		if err == nil {
 			d.pump.logLosses(task.Losses...)
 		}
 		t.update(func() {
 			t.copier.Finish(task, err)
 			t.progressed = t.progressed || err == nil && len(task.Losses) > 0
+			t.followPadding()
 		})
 	case probeDue:
 		d.probeRights(ctx, t)

@@ -72,7 +72,7 @@ func (t *turn) checkpoint(last bool) []journal.Record {
 		return nil
 	}
 	records := []journal.Record{point}
-	if t.pointsToThin++; last || t.pointsToThin == pointsPerThinning {
+	if t.pointsToThin++; last || t.pointsToThin == pointsPerThinning || t.copier.IsPrivate() {
 		t.pointsToThin = 0
 		p.Journal.View(func(state *journal.State) {
 			records = append(records, state.History(t.settings.Lane).Thin(t.targetStart)...)

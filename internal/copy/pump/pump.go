@@ -63,8 +63,9 @@ type Journal interface {
 type Provenance interface {
 	// Admit is asked at every resume. An error blocks the lane.
 	Admit(ctx context.Context, topic string, atLeastOnce func(context.Context) (bool, error)) error
-	// Knows reports whether Screen and Learn can judge fetched data without asking a broker.
-	Knows(source, target *logs.Partition, data []byte) bool
+	// HasScreened reports whether Screen can be left out, and Knows whether Learn needs to ask no broker.
+	HasScreened(source, target *logs.Partition, data []byte) bool
+	Knows(topic string, producers []int64, epochs []int16) bool
 	// Screen looks in fetched data for the copies of flows that ACLs hide. An error blocks the lane.
 	Screen(ctx context.Context, source, target *logs.Partition, data []byte) error
 	// Learn judges the producer ids in what has been fetched of a topic. An error blocks the lane.
@@ -75,6 +76,8 @@ type Provenance interface {
 	IsEcho(ctx context.Context, topic string, producer int64) (bool, error)
 	// Start returns the offset after the records that MirrorMaker 2 copied from a new lane's target, or 0.
 	Start(ctx context.Context, lane journal.Lane, targetUsed bool) (int64, error)
+	// Padded returns the end of the padding that other flows have put on a lane's source from an offset on.
+	Padded(ctx context.Context, lane journal.Lane, from int64) (int64, error)
 }
 
 // Name is a lane by its names, whatever ids its topics have.

@@ -70,9 +70,8 @@ func (d *driver) resume(ctx context.Context) (*turn, error) {
 	settings.Stranded = stranding.PassTo
 	env := lane.Env{
 		Source: source, Target: logs.Target{Partition: target}, Journal: p.Journal, Now: time.Now, Nonce: rand.Uint64, Leased: p.Leased,
-		Fetch: func(ctx context.Context, offset int64) (batch.Fetch, error) {
-			return source.Fetch(ctx, offset, settings.Filter.Isolation())
-		},
+		Padder: pacedPadder{logs.Padder{Partition: target, Admin: p.Flow.To.Admin}, d},
+		Fetch:  source.FetchAt(settings.Filter.Isolation()), FetchTarget: target.FetchAt(settings.Filter.Isolation()),
 	}
 	copier, losses, err := lane.Resume(ctx, env, settings, d.lesson)
 	if err != nil {
@@ -106,7 +105,7 @@ func (d *driver) settings(ctx context.Context, source, target *logs.Partition) (
 	settings = lane.Settings{
 		Lane: id, Filter: batch.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
 		SkipRefused: p.Flow.SkipRefused, Purged: p.Flow.Purged.Passes(id.Topic), MaxBytes: limits.maxBytes, RecordBytes: p.Budget.largestRecord(), TargetCodec: limits.codec,
-		ResetRemedy: p.Flow.ResetRemedy(),
+		Identical: p.Flow.KeepsOffsets(id.Topic, id.Target), MaxHole: p.Flow.MaxHole(), ResetRemedy: p.Flow.ResetRemedy(),
 		SkipRemedy: func(offset int64) string {
 			return fmt.Sprintf("leave it out with 'kferry skip %s --topic %s --partition %d --offset %d'", p.Flow.Flags(), id.Topic, id.Partition, offset)
 		},
@@ -127,6 +126,7 @@ func (d *driver) settings(ctx context.Context, source, target *logs.Partition) (
 			return settings, err
 		}
 		settings.Filter.Echoes = p.Provenance.Echoes(id.Topic)
+		settings.Padded = func(ctx context.Context, from int64) (int64, error) { return p.Provenance.Padded(ctx, id, from) }
 	}
 	if settings.Unfenced, err = p.Flow.To.Logs.IsUnfenced(ctx, p.Flow.JournalTopic()); err != nil {
 		return settings, err

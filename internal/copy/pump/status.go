@@ -15,6 +15,7 @@ type State string
 // The states of a lane.
 const (
 	Starting State = "starting"
+	Padding  State = "padding"
 	Copying  State = "copying"
 	Idle     State = "idle"
 	Paused   State = "paused"
@@ -34,6 +35,8 @@ type LaneStatus struct {
 
 	Point   journal.Point // acknowledged; zero until the first resume
 	Waiting int64         // the timestamp of the oldest batch fetched and not acknowledged, or 0
+
+	Padding PaddingProgress // set in that state
 
 	// Counters since the lane was assigned to this worker.
 	Assigned       time.Time
@@ -95,7 +98,12 @@ func (d *driver) snapshot(now time.Time) LaneStatus {
 		status.Waiting, _ = t.copier.Waiting()
 		if status.State == Copying && t.copier.CaughtUp() && now.Sub(status.Delivered) > idleAfter {
 			status.State = Idle
+		} else if status.State == Copying && status.Padding.Left > lane.LeastFilled && status.Padding.Seconds > 0 {
+			status.State = Padding
 		}
+	}
+	if status.State != Padding {
+		status.Padding = PaddingProgress{}
 	}
 	return status
 }

@@ -25,7 +25,9 @@ type fetchScratch struct {
 // fetched is a lane's part of a response, and a hold on the memory that it lies in.
 type fetched struct {
 	batch.Fetch
-	buffer *buffer // nil if there is no batch
+	buffer     *buffer      // nil if there is no batch
+	firstBytes int          // of its first batch
+	sifted     *lane.Sifted // nil until it is
 }
 
 func (f *fetched) letGo(memory *account) {
@@ -37,8 +39,9 @@ func (f *fetched) letGo(memory *account) {
 
 // offer takes a partition's part of a response. What would keep the fetcher's other lanes waiting goes to the driver.
 func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s *fetchScratch) error {
-	p, f := t.driver.pump, fetched{Fetch: fetch}
-	switch first, _, _ := batch.Next(fetch.Data); {
+	first, _, _ := batch.Next(fetch.Data)
+	p, f := t.driver.pump, fetched{Fetch: fetch, firstBytes: len(first)}
+	switch {
 	case !fetch.HasBatch():
 		f.Data = nil
 	case len(first) > p.Budget.largestBatch():
@@ -51,8 +54,13 @@ func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s
 		f.Data = append(f.buffer.bytes[:0], fetch.Data...)
 	}
 	defer f.letGo(p.memory)
-	if p.Provenance == nil || p.Provenance.Knows(t.source, t.target, f.Data) {
-		return t.sift(ctx, &f, s)
+	if p.Provenance == nil || p.Provenance.HasScreened(t.source, t.target, f.Data) {
+		f.sifted = &s.sifted
+		f.sifted.Take(f.Fetch, t.settings.Filter, &s.packer)
+		if p.Provenance == nil || p.Provenance.Knows(t.source.Topic, f.sifted.Producers, f.sifted.Epochs) {
+			return t.queue(ctx, &f)
+		}
+		f.sifted, s.sifted = new(s.sifted), lane.Sifted{}
 	}
 	t.update(func() {
 		if !t.ended && t.aside == nil {
@@ -64,30 +72,32 @@ func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s
 
 func (t *turn) offerAside(ctx context.Context, f *fetched) {
 	p := t.driver.pump
-	s := p.scratches.Get().(*fetchScratch)
-	defer p.scratches.Put(s)
-	if err := t.sift(ctx, f, s); err != nil && ctx.Err() == nil {
+	var err error
+	if f.sifted == nil { // screening comes first, since sifting merges batches of several producers
+		if err = p.Provenance.Screen(ctx, t.source, t.target, f.Data); err == nil {
+			s := p.scratches.Get().(*fetchScratch)
+			defer p.scratches.Put(s)
+			f.sifted = &s.sifted
+			f.sifted.Take(f.Fetch, t.settings.Filter, &s.packer)
+		}
+	}
+	if err == nil {
+		err = t.queue(ctx, f)
+	}
+	if err != nil && ctx.Err() == nil {
 		t.failSource(p.explainFetch(err, t))
 	}
 	f.letGo(p.memory)
 	t.update(func() { t.aside = nil })
 }
 
-// sift queues what is to be copied of a fetch, and takes over its buffer if there is any.
-func (t *turn) sift(ctx context.Context, f *fetched, s *fetchScratch) error {
+// queue hands the Copier what is to be copied of a sifted fetch, and takes over its buffer if there is any.
+func (t *turn) queue(ctx context.Context, f *fetched) error {
 	p := t.driver.pump
-	if p.Provenance != nil { // before sifting, which merges batches of several producers
-		if err := p.Provenance.Screen(ctx, t.source, t.target, f.Data); err != nil {
-			return err
-		}
-	}
-	first, _, _ := batch.Next(f.Data)
-	s.sifted.Take(f.Fetch, t.settings.Filter, &s.packer)
-	defer s.sifted.Release()
-
+	defer f.sifted.Release()
 	staleFilter := false
 	if p.Provenance != nil {
-		if err := p.Provenance.Learn(ctx, t.source.Topic, s.sifted.Producers); err != nil {
+		if err := p.Provenance.Learn(ctx, t.source.Topic, f.sifted.Producers); err != nil {
 			return err
 		}
 		staleFilter = f.buffer != nil && !slices.Equal(p.Provenance.Echoes(t.source.Topic), t.settings.Filter.Echoes)
@@ -98,11 +108,11 @@ func (t *turn) sift(ctx context.Context, f *fetched, s *fetchScratch) error {
 		}
 		before, _ := t.copier.FetchOffset()
 		queued := t.copier.QueuedBytes()
-		t.copier.Offer(&s.sifted)
-		t.spend(t.copier.QueuedBytes() - queued)
+		t.copier.Offer(f.sifted)
+		t.driver.spend(t.copier.QueuedBytes() - queued)
 		after, _ := t.copier.FetchOffset()
 		if after > before && f.buffer != nil {
-			t.held, t.driver.batchBytes, f.buffer = append(t.held, heldFetch{f.buffer, after}), len(first), nil
+			t.held, t.driver.batchBytes, f.buffer = append(t.held, heldFetch{f.buffer, after}), f.firstBytes, nil
 			t.driver.starved = false
 		}
 		if !t.heard && after >= t.copier.Progress().SourceEnd {
@@ -113,10 +123,10 @@ func (t *turn) sift(ctx context.Context, f *fetched, s *fetchScratch) error {
 	return nil
 }
 
-func (t *turn) spend(bytes int) {
-	t.driver.pump.pacer.spend(bytes)
-	if t.driver.priority {
-		t.driver.pump.priorityPacer.spend(bytes)
+func (d *driver) spend(bytes int) {
+	d.pump.pacer.spend(bytes)
+	if d.priority {
+		d.pump.priorityPacer.spend(bytes)
 	}
 }
 

@@ -43,7 +43,7 @@ func (t *turn) take(link lane.Link, trains bool) (step lane.Step) {
 			t.copier.Stop()
 		}
 		link.Slow = link.Slow && t.target.Replicas > 1
-		if link.Far {
+		if link.Far || t.settings.Identical { // whose holes make many small batches
 			link.AheadBytes = 2 * t.driver.pump.laneBytes(t.driver.batchBytes, true)
 		}
 		if trains {
@@ -74,6 +74,7 @@ func (t *turn) acked(baseOffset, logStart int64, now time.Time) {
 			return
 		}
 		t.delivered, t.progressed, t.driver.stalled, t.targetStart = true, true, false, logStart
+		t.copier.SawTargetStart(logStart)
 		t.driver.status.count(delivery, now)
 		t.train.arrived(now)
 		if t.unrecorded += delivery.Bytes; t.unrecorded >= pointBytes {

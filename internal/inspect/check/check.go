@@ -49,6 +49,7 @@ func Run(ctx context.Context, file *config.File, opts Options, log *slog.Logger)
 		return Report{}, err
 	}
 	refuseCycles(file, flows)
+	refuseAggregation(flows)
 	report := Report{
 		File: file.Name, OK: true, Offline: opts.Offline,
 		Flows: []Flow{}, Details: []Detail{}, Warnings: append([]config.Warning{}, file.Warnings...), Scripts: scriptsOf(flows),

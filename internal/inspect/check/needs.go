@@ -51,6 +51,9 @@ func (c *flowCheck) inspect(ctx context.Context, needsOf func(*flow.Needs)) {
 	if c.obstacles() == before {
 		c.passf(Rights, "%s grants the rights on the copies, on kferry's own topics and on groups", c.flow.Target)
 	}
+	if sourceUp {
+		c.tryOffsets(ctx)
+	}
 }
 
 // readLiveLists takes the allow and deny lists from the journal of a flow that has run before.

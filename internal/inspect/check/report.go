@@ -83,6 +83,7 @@ const (
 	Rights   Test = "rights"
 	Replicas Test = "replicas"
 	Limits   Test = "limits"
+	Offsets  Test = "offsets"
 )
 
 // Finding is one result of a test.
@@ -162,7 +163,7 @@ func (f *findings) troubles(tests ...Test) (n int) {
 
 func (f *findings) list() []Finding {
 	all := []Finding{}
-	for _, test := range []Test{Reach, Names, Rights, Replicas, Limits} {
+	for _, test := range []Test{Reach, Names, Rights, Replicas, Limits, Offsets} {
 		for _, s := range f.series {
 			if first := s.shown[0]; first.Test == test {
 				all = append(all, s.shown...)

@@ -15,7 +15,7 @@ import (
 // operationNames spells operations as kafka-acls takes them.
 var operationNames = map[kmsg.ACLOperation]string{
 	kmsg.ACLOperationRead: "Read", kmsg.ACLOperationWrite: "Write", kmsg.ACLOperationCreate: "Create", kmsg.ACLOperationAlter: "Alter",
-	kmsg.ACLOperationDelete:   "Delete",
+	kmsg.ACLOperationDelete: "Delete", kmsg.ACLOperationClusterAction: "ClusterAction",
 	kmsg.ACLOperationDescribe: "Describe", kmsg.ACLOperationDescribeConfigs: "DescribeConfigs", kmsg.ACLOperationAlterConfigs: "AlterConfigs",
 }
 

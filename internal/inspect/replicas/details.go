@@ -13,14 +13,11 @@ import (
 
 // readDetails adds what only newer brokers can tell: eligible leaders and reassignments.
 func (r *reader) readDetails(ctx context.Context, wantELR bool, pageSize int32) error {
-	offered, err := r.client.Request(ctx, &kmsg.ApiVersionsRequest{ClientSoftwareName: "kferry", ClientSoftwareVersion: "1"})
-	offers := func(key kmsg.Key) bool {
-		return slices.ContainsFunc(offered.(*kmsg.ApiVersionsResponse).ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == key.Int16() })
-	}
-	if err == nil && wantELR && offers(kmsg.DescribeTopicPartitions) {
+	var err error
+	if wantELR && r.client.Knows(ctx, kmsg.DescribeTopicPartitions) {
 		err = r.readEligibleLeaders(ctx, pageSize)
 	}
-	if err == nil && offers(kmsg.ListPartitionReassignments) {
+	if err == nil && r.client.Knows(ctx, kmsg.ListPartitionReassignments) {
 		err = r.readReassignments(ctx)
 	}
 	return r.client.Explain(err, kafka.Need{})

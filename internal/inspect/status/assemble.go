@@ -26,6 +26,7 @@ type viewInput struct {
 	source, target string
 	flags          string // select the flow in a command
 	policy         mm2.Policy
+	driftsIn       func(*journal.State) []journal.DriftedLane
 	now            time.Time
 
 	workers []summary // the live ones, each with its detail
@@ -36,6 +37,7 @@ type viewInput struct {
 	losses    []journal.Loss
 	repairs   []journal.Repaired
 	owed      []journal.Lane // a repair
+	drifts    []journal.DriftedLane
 	byteLimit int64
 
 	accessGaps, groupGaps []readiness.Finding
@@ -43,7 +45,7 @@ type viewInput struct {
 }
 
 func inputOf(f *flow.Flow, viewer *detail) viewInput {
-	return viewInput{source: f.Source, target: f.Target, flags: f.Flags(), policy: f.Policy, viewer: viewer}
+	return viewInput{source: f.Source, target: f.Target, flags: f.Flags(), policy: f.Policy, driftsIn: f.Drifts, viewer: viewer}
 }
 
 // reportedLane is a lane and who says so.
@@ -144,6 +146,7 @@ func (e *viewInput) assemble(listed Lanes) Flow {
 	warnings.addAll(e.viewer.Warnings)
 	e.judgeWorkers(&problems, &warnings, total.states[Stopped])
 	judgeRepairs(&problems, &flow, e.owed)
+	e.judgeDrifts(&problems, &warnings, flow.Topics)
 	for _, warning := range groups.Warnings {
 		cause, remedy, _ := strings.Cut(warning, "; ")
 		warnings.add(&problem.Problem{Kind: problem.Other, Cause: cause, Remedy: remedy})
@@ -244,6 +247,7 @@ func configMismatch(workers []summary) *problem.Problem {
 }
 
 func (e *viewInput) addJournal(state *journal.State) {
+	e.drifts = e.driftsIn(state)
 	e.now, e.losses, e.byteLimit = time.Now(), state.Losses(), state.Controls().BytesPerSecond
 	e.repairs, e.owed = journal.All[journal.Repaired](state), state.OwedRepairs()
 	e.accessGaps, e.accessKnown = groups.RecallGaps(state, journal.AccessGaps)

@@ -31,6 +31,7 @@ type laneMeter struct {
 	watermark   int64 // the source's, as last heard; beyond end while a transaction is open
 	timestamp   int64 // of the oldest batch that is not acknowledged, or else of the last that is
 	atLeastOnce *problem.Problem
+	padding     pump.PaddingProgress
 	assigned    int64 // the counters start from then
 	counters    Totals
 	rates       struct{ records, bytes float64 }
@@ -63,7 +64,7 @@ func (m *laneMeter) observe(now int64, seconds float64, lane *pump.LaneStatus, t
 		m.caughtUp, m.mark.at, m.sighting, m.hold = 0, 0, nil, stableOffsetStall{}
 	}
 	m.topicID, m.offset, m.end = lane.Lane.TopicID, lane.Point.Source, lane.Point.SourceEnd
-	m.watermark = lane.Point.SourceEnd + lane.Point.Held
+	m.watermark, m.padding = lane.Point.SourceEnd+lane.Point.Held, lane.Padding
 	m.timestamp = cmp.Or(lane.Waiting, lane.Point.Timestamp)
 	if !m.flows() && lane.Point == (journal.Point{}) {
 		m.offset = unknown

@@ -144,7 +144,7 @@ func (m *meter) report(now time.Time) (reports []topicReport, problems []problem
 				continue
 			}
 			report := lane.measure(now.UnixMilli())
-			report.Partition = int32(partition)
+			report.Partition, report.Padding, report.PaddingSeconds = int32(partition), lane.padding.Left, rounded(lane.padding.Seconds)
 			if topic.purged {
 				report.Deadline = 0
 			}

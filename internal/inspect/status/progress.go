@@ -35,6 +35,9 @@ type laneTotals struct {
 	stuck     bool // a lane with lag is not working on it
 	deadline  int64
 
+	padding        int64
+	paddingSeconds float64
+
 	recordRate, byteRate float64
 }
 
@@ -51,6 +54,7 @@ func (t *laneTotals) add(lane laneReport) {
 	if lane.Deadline > 0 && (t.deadline == 0 || lane.Deadline < t.deadline) {
 		t.deadline = lane.Deadline
 	}
+	t.padding, t.paddingSeconds = t.padding+lane.Padding, max(t.paddingSeconds, lane.PaddingSeconds)
 	t.recordRate += lane.RecordRate
 	t.byteRate += lane.ByteRate
 }
@@ -79,6 +83,9 @@ func (t *laneTotals) progress(state State, now time.Time) Progress {
 		p.CatchUpSeconds = new(0.0)
 	case t.gain > 0:
 		p.CatchUpSeconds = new(rounded(float64(t.lag) / t.gain))
+	}
+	if p.PaddingOffsets = t.padding; t.paddingSeconds > 0 {
+		p.PaddingSeconds = new(t.paddingSeconds)
 	}
 	if t.deadline > 0 {
 		p.RetentionSeconds = new(secondsBetween(now.UnixMilli(), t.deadline))

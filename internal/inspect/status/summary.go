@@ -65,6 +65,9 @@ type laneReport struct {
 	Gain     float64 `json:"gain,omitempty"`   // by how many records a second the lag shrinks
 	Deadline int64   `json:"deadline,omitempty"`
 
+	Padding        int64   `json:"pad,omitempty"` // offsets
+	PaddingSeconds float64 `json:"pad_s,omitempty"`
+
 	RecordRate float64 `json:"rr,omitempty"`
 	ByteRate   float64 `json:"br,omitempty"`
 }

@@ -51,6 +51,13 @@ func (p *page) flow(flow Flow) {
 	}
 	p.line("  pace:   %s", pace)
 	p.line("  lanes:  %s", formatStates(flow.LaneStates))
+	if flow.PaddingOffsets > 0 {
+		left := plural(flow.PaddingOffsets, "offset") + " to go"
+		if flow.PaddingSeconds != nil {
+			left += ", which takes " + display.Seconds(*flow.PaddingSeconds)
+		}
+		p.line("  pads:   %s", left)
+	}
 	p.line("  move:   %s", flow.Move.Summary())
 	if flow.LostRecords > 0 {
 		p.line("  lost:   %s in %s", plural(flow.LostRecords, "record"), plural(int64(len(flow.Gaps)), "gap"))

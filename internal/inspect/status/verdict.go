@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
@@ -63,6 +64,10 @@ func (e *viewInput) topicFacts(topics []Topic) []readiness.Topic {
 	for _, lane := range e.owed {
 		owed[lane.Topic] = true
 	}
+	drifts := map[string]*problem.Problem{}
+	for _, drift := range slices.Backward(e.drifts) {
+		drifts[drift.Lane.Topic] = drift.Problem()
+	}
 	facts := make([]readiness.Topic, len(topics))
 	for i, t := range topics {
 		f := &facts[i]
@@ -71,7 +76,8 @@ func (e *viewInput) topicFacts(topics []Topic) []readiness.Topic {
 			continue // they never stop, and no application needs them
 		}
 		f.Uncopied, f.Unsure, f.OwesRepair, f.Paused = t.LagRecords, !t.LagKnown, owed[t.Topic], t.LaneStates[Paused] > 0
-		f.KeepingUp = !f.Paused && !t.State.standsStill() && t.LagSeconds < onItsWaySeconds
+		f.Unpadded, f.Drift = t.LaneStates[Padding] > 0, drifts[t.Topic]
+		f.KeepingUp = !f.Paused && !f.Unpadded && !t.State.standsStill() && t.LagSeconds < onItsWaySeconds
 		if t.State == Copying && t.LagKnown && f.KeepingUp {
 			f.Writes = &readiness.Activity{}
 		}

@@ -20,13 +20,14 @@ const (
 	Blocked  State = "blocked"
 	Stopped  State = "stopped" // no worker has the lane
 	Starting State = "starting"
+	Padding  State = "padding" // it uses up offsets, to keep them identical
 	Copying  State = "copying"
 	Paused   State = "paused"
 	Idle     State = "idle"
 )
 
 // States lists the states, the most pressing first.
-func States() []State { return []State{Blocked, Stopped, Starting, Copying, Paused, Idle} }
+func States() []State { return []State{Blocked, Stopped, Starting, Padding, Copying, Paused, Idle} }
 
 // Report is what `kferry status --json` prints.
 type Report struct {
@@ -46,7 +47,7 @@ func (r Report) Healthy() bool {
 
 // Progress is how a lane, a topic or a flow is getting on.
 type Progress struct {
-	State       State   `json:"state" enum:"blocked,stopped,starting,copying,paused,idle"`
+	State       State   `json:"state" enum:"blocked,stopped,starting,padding,copying,paused,idle"`
 	LagRecords  int64   `json:"lag_records" doc:"Source records that have not been copied"`
 	HeldRecords int64   `json:"held_records" doc:"Those of them that are in or behind an open transaction"`
 	LagSeconds  float64 `json:"lag_seconds" doc:"How long the oldest of them has waited"`
@@ -54,6 +55,9 @@ type Progress struct {
 
 	CatchUpSeconds   *float64 `json:"catch_up_seconds" doc:"Until the lag is gone at the present pace; null if it is not shrinking"`
 	RetentionSeconds *float64 `json:"retention_seconds" doc:"Until the source may delete a record that still waits; null if none is at risk"`
+
+	PaddingOffsets int64    `json:"padding_offsets,omitempty" doc:"That have to be used up before copying goes on"`
+	PaddingSeconds *float64 `json:"padding_seconds,omitempty" doc:"Until that is done at the present pace"`
 
 	RecordRate float64 `json:"record_rate" doc:"Records copied per second"`
 	ByteRate   float64 `json:"byte_rate" doc:"Bytes written to the target per second, as compressed"`

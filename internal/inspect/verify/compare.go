@@ -28,6 +28,7 @@ type comparison struct {
 	gaps      []journal.Loss // the lane's, in order
 	tipKnown  bool           // the last point is where the lane stands
 	progress  func(sourceOffset int64)
+	shifted   *Difference // the first copy at another offset than its original's
 
 	last stretch // of the lane's history
 
@@ -185,6 +186,7 @@ func (c *comparison) skipIdentical(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	c.noteDoubt()
+	c.notePair(source.offset, target.offset)
 	records := int64(original.Count())
 	c.result.Records += records
 	source.take(records)
@@ -196,7 +198,7 @@ func (c *comparison) skipIdentical(ctx context.Context) (bool, error) {
 func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 	source, target := &c.source, &c.target
 	c.window.dropBefore(source.least, c.unpaired)
-	found := c.window.takeThrough(original, c.unpaired)
+	at, found := c.window.takeThrough(original, c.unpaired)
 	first := c.window.firstOffset()
 	for !found {
 		_, candidate, err := c.reachTarget(ctx, true)
@@ -214,6 +216,7 @@ func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 		}
 		switch found = target.most >= source.least && len(batch.ChangedFields(original, candidate)) == 0; {
 		case found:
+			at = candidate.Offset
 			c.window.dropBefore(math.MaxInt64, c.unpaired)
 		case target.most < source.least:
 			c.unpaired(entry{offset: candidate.Offset})
@@ -228,6 +231,7 @@ func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 		return c.diagnoseSameKey(ctx)
 	case found:
 		c.result.Records++
+		c.notePair(original.Offset, at)
 	case removed || c.unsure:
 		if !source.log.undated { // by its key alone, it could be any of the key's records
 			c.window.noteSameKey(original)
@@ -237,6 +241,12 @@ func (c *comparison) find(ctx context.Context, original *batch.Record) error {
 		return c.diagnose(ctx, true, first)
 	}
 	return nil
+}
+
+func (c *comparison) notePair(source, target int64) {
+	if source != target && c.shifted == nil {
+		c.shifted = &Difference{Kind: Offset, SourceOffset: source, TargetOffset: target}
+	}
 }
 
 // noteDoubt reports whether the source's next record may have had its copy in a hole.

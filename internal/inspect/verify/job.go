@@ -130,6 +130,10 @@ func (j *laneJob) compare(ctx context.Context, progress func(int64)) error {
 	if corrupt, ok := errors.AsType[*corruptError](err); ok {
 		return source.Corrupt(corrupt.offset, corrupt.err)
 	}
+	// It comes last, so that it hides no difference in the records themselves.
+	if err == nil && c.shifted != nil && j.KeepsOffsets(id.Topic, id.Target) {
+		return c.shifted
+	}
 	return err
 }
 

@@ -44,6 +44,7 @@ const (
 	Corrupt    Kind = "corrupt"     // a target batch cannot be read
 	Removed    Kind = "removed"     // the target has removed the copy of a record that the source keeps
 	DeletedKey Kind = "deleted-key" // a key that was deleted on the source lives on in the copy
+	Offset     Kind = "offset"      // the copy is at another offset, though offsets are to be identical
 	FinalValue Kind = "final-value" // a key ends with another value in the copy, or with none
 )
 
@@ -66,6 +67,8 @@ func (d *Difference) Error() string {
 		return fmt.Sprintf("source offset %d and its copy at target offset %d differ in %s", source, target, list(d.Fields))
 	case Missing:
 		return fmt.Sprintf("source offset %d is missing; its copy belongs at target offset %d", source, target)
+	case Offset:
+		return fmt.Sprintf("source offset %d has its copy at target offset %d, though offsets are to be identical", source, target)
 	case Removed:
 		return fmt.Sprintf("source offset %d has no copy any more: the target has removed it, though the source keeps it", source)
 	case DeletedKey:

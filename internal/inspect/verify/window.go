@@ -65,18 +65,19 @@ func (w *window) dropBefore(place int64, unpaired func(entry)) {
 }
 
 // takeThrough removes the first record that equals r, if there is one, and gives up on those before it.
-func (w *window) takeThrough(r *batch.Record, unpaired func(entry)) bool {
+func (w *window) takeThrough(r *batch.Record, unpaired func(entry)) (offset int64, found bool) {
 	if w.isEmpty() {
-		return false
+		return 0, false
 	}
 	_, wanted := w.digest(r)
 	if w.counts[wanted] == 0 {
-		return false
+		return 0, false
 	}
-	for e := w.pop(); e.fingerprint != wanted; e = w.pop() {
+	e := w.pop()
+	for ; e.fingerprint != wanted; e = w.pop() {
 		unpaired(e)
 	}
-	return true
+	return e.offset, true
 }
 
 // noteSameKey ties a source record that has no copy to a target record with its key and timestamp.

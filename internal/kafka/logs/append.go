@@ -39,11 +39,12 @@ func (p *Partition) Append(ctx context.Context, records ...batch.Record) error {
 
 // Send is Append for one batch.
 func (p *Partition) Send(ctx context.Context, built batch.Batch) error {
-	return p.cluster.explain(p.produce(ctx, built), "Write", p.Topic)
+	_, err := p.produce(ctx, built)
+	return p.cluster.explain(err, "Write", p.Topic)
 }
 
 // produce goes straight to the broker, since the client's producer would retry.
-func (p *Partition) produce(ctx context.Context, built batch.Batch) error {
+func (p *Partition) produce(ctx context.Context, built batch.Batch) (offset int64, err error) {
 	req := kmsg.NewPtrProduceRequest()
 	req.Acks, req.TimeoutMillis = -1, appendTimeoutMillis
 	req.Topics = []kmsg.ProduceRequestTopic{{
@@ -52,11 +53,11 @@ func (p *Partition) produce(ctx context.Context, built batch.Batch) error {
 	}}
 	resp, err := req.RequestWith(ctx, p.cluster.broker(p.Leader))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-		return errUnanswered
+		return 0, errUnanswered
 	}
 	result := resp.Topics[0].Partitions[0]
-	return kafka.BrokerError(result.ErrorCode, result.ErrorMessage)
+	return result.BaseOffset, kafka.BrokerError(result.ErrorCode, result.ErrorMessage)
 }

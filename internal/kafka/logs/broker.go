@@ -22,6 +22,7 @@ type broker struct {
 	reads     [2]*coalesce.Queue[question, batch.Fetch] // by isolation level
 	epochEnds *coalesce.Queue[question, epochEnd]
 	producers *coalesce.Queue[question, activeProducers]
+	markers   *coalesce.Queue[question, struct{}]
 }
 
 func (c *Cluster) broker(id int32) *broker {
@@ -31,7 +32,7 @@ func (c *Cluster) broker(id int32) *broker {
 		return b
 	}
 	to := c.Client.NewBroker(id, func() string { return c.Address(id) })
-	b := &broker{Broker: to, epochEnds: newQueue(c, to, askEpochEnds), producers: newQueue(c, to, askProducers)}
+	b := &broker{Broker: to, epochEnds: newQueue(c, to, askEpochEnds), producers: newQueue(c, to, askProducers), markers: newQueue(c, to, writeMarkers)}
 	for kind := range b.offsets {
 		b.offsets[kind] = newQueue(c, to, offsetKind(kind).ask)
 	}
@@ -46,7 +47,8 @@ func (c *Cluster) broker(id int32) *broker {
 type question struct {
 	*Partition
 	about    int64 // an offset, a timestamp or a leader epoch
-	deferred int   // how many rounds have passed it over
+	markers  batch.Markers
+	deferred int // how many rounds have passed it over
 }
 
 type partitionName struct {

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kferry/kferry/internal/base/coalesce"
+	"github.com/kferry/kferry/internal/record/batch"
 )
 
 // Transaction is a producer's open transaction in one partition.
@@ -32,7 +33,9 @@ func (p *Partition) LastTimestamps(ctx context.Context) (map[int64]int64, error)
 	producers, err := p.producers(ctx)
 	last := map[int64]int64{}
 	for _, active := range producers {
-		last[active.ProducerID] = active.LastTimestamp
+		if !batch.IsPadding(active.ProducerID) {
+			last[active.ProducerID] = active.LastTimestamp
+		}
 	}
 	return last, err
 }

@@ -179,3 +179,8 @@ func (p *Partition) Corrupt(offset int64, err error) error {
 		Err:    err,
 	}
 }
+
+// FetchAt returns Fetch at one isolation level.
+func (p *Partition) FetchAt(isolation batch.Isolation) func(context.Context, int64) (batch.Fetch, error) {
+	return func(ctx context.Context, offset int64) (batch.Fetch, error) { return p.Fetch(ctx, offset, isolation) }
+}

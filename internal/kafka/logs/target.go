@@ -25,11 +25,14 @@ func (t Target) Producers(ctx context.Context) ([]batch.ProducerState, error) {
 	if err = markUnreadable(err); errors.Is(err, batch.ErrUnreadable) {
 		return nil, err
 	}
-	var states []batch.ProducerState
+	return statesOf(producers), nil
+}
+
+func statesOf(producers activeProducers) (states []batch.ProducerState) {
 	for _, active := range producers {
-		states = append(states, batch.ProducerState{ID: active.ProducerID, Epoch: int16(active.ProducerEpoch), LastSequence: active.LastSequence})
+		states = append(states, batch.ProducerState{ID: active.ProducerID, Epoch: int16(active.ProducerEpoch), LastSequence: active.LastSequence, Fence: active.CoordinatorEpoch})
 	}
-	return states, nil
+	return states
 }
 
 func markUnreadable(err error) error {

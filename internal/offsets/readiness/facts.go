@@ -5,6 +5,8 @@
 // The package is pure. Facts are JSON because a flow's leader passes its share to the other workers.
 package readiness
 
+import "github.com/kferry/kferry/internal/base/problem"
+
 // Facts are all that a verdict is made from.
 type Facts struct {
 	Source   string `json:"-"`
@@ -45,6 +47,10 @@ type Topic struct {
 	Writes     *Activity `json:"-"` // nil if its producers have stopped
 	OwesRepair bool      `json:"-"`
 	Err        string    `json:"-"`
+
+	// For a topic with identical offsets: its copy has yet to be padded to its source's end; and where they differ.
+	Unpadded bool             `json:"-"`
+	Drift    *problem.Problem `json:"-"`
 
 	// A partition with an open transaction on the source, and one whose transaction does not end on the target.
 	Transaction       *int32 `json:"-"`

@@ -8,7 +8,7 @@ type Level string
 
 // The levels, the gravest first.
 const (
-	Blocker Level = "blocker" // moving now would skip records, or corrupt state
+	Blocker Level = "blocker" // moving now would skip records, corrupt state, or put a job at wrong offsets
 	Gap     Level = "gap"     // it would leave an application unable to start, or a group behind
 	Cost    Level = "cost"    // it would repeat records
 )
@@ -34,6 +34,7 @@ const (
 	Partitions Kind = "partitions"
 	State      Kind = "state"
 	Stranded   Kind = "stranded"
+	Offsets    Kind = "offsets"
 )
 
 // Gaps.
@@ -67,7 +68,7 @@ func (k Kind) Passes() bool {
 
 // Acceptable lists the kinds that an operator may accept. No move can be made despite the other blockers.
 func Acceptable() []Kind {
-	return []Kind{Members, Commits, Producers, Transaction, TargetTransaction, Copy, Missing, Partitions, State, Access, Login, LeftBehind}
+	return []Kind{Members, Commits, Producers, Transaction, TargetTransaction, Copy, Missing, Partitions, State, Offsets, Access, Login, LeftBehind}
 }
 
 // Finding is one thing that stands against a move, or that it would cost.

@@ -24,6 +24,9 @@ func (j *judge) topic(t Topic) {
 			Remedy: "wait for its timeout, or restart its producer; 'kafka-transactions find-hanging' finds one that never ends, and 'kafka-transactions abort' ends it",
 		})
 	}
+	if t.Drift != nil {
+		add(Finding{Kind: Offsets, Cause: t.Drift.Cause, Remedy: t.Drift.Remedy})
+	}
 	if j.Move == ConsumersOnly && !t.IsState {
 		return
 	}
@@ -68,6 +71,8 @@ func (j *judge) drain(t Topic, add func(Finding)) {
 			Kind: Copy, Records: t.Uncopied, Routine: t.KeepingUp,
 			Cause: fmt.Sprintf("%s of %s %s not been copied", records(t.Uncopied), t.Name, have(t.Uncopied)), Remedy: remedy,
 		})
+	case t.Unpadded:
+		add(Finding{Kind: Copy, Routine: t.KeepingUp, Cause: t.Target + " has yet to be padded up to the end of " + t.Name, Remedy: remedy})
 	case t.OwesRepair:
 		add(Finding{Kind: Copy, Cause: owedRepair(t), Remedy: "let the flow repair that"})
 	}

@@ -187,6 +187,6 @@ func (s Standing) Summary() string {
 // Hindrances returns the findings that keep some application from starting well after a move, accepted or not.
 func (s Standing) Hindrances() []Finding {
 	return slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool {
-		return f.Level != Gap && !slices.Contains([]Kind{TargetTransaction, State, Error}, f.Kind)
+		return f.Level != Gap && !slices.Contains([]Kind{TargetTransaction, State, Offsets, Error}, f.Kind)
 	})
 }

@@ -73,6 +73,9 @@ func (l *Lane) Forward(ctx context.Context, offset int64) (Answer, error) {
 	if err == nil && answer.caughtUp {
 		answer, err = l.doubtIfAhead(ctx, answer, offset)
 	}
+	if err == nil && answer.caughtUp {
+		answer, err = l.pastPadding(ctx, answer, offset)
+	}
 	if err != nil {
 		return Answer{}, err
 	}
@@ -163,6 +166,11 @@ func (l *Lane) forward(ctx context.Context, offset int64) (answer Answer, err er
 			if ok || err != nil {
 				return found.doubting(doubt), err
 			}
+		} else if s.keeps(offset) {
+			if s.last().Sequence > 0 && offset < s.last().Target {
+				return Answer{Offset: offset, Doubt: doubt}, nil
+			}
+			sequence = s.last().Sequence
 		} else if sequence, doubt, err = l.sequenceAt(ctx, s, offset, doubt); err != nil {
 			return answer, err
 		}
@@ -203,6 +211,8 @@ func (l *Lane) backward(ctx context.Context, offset int64) (answer Answer, err e
 		return answer, err
 	case found.inGap:
 		answer, err = l.backwardInGap(ctx, found.segment, offset)
+	case found.Exact() && l.segments[found.segment].keeps(offset) && l.segments[found.segment].keeps(found.Offset) && found.sequenceDoubt == "":
+		answer = found.Answer
 	default:
 		answer, err = l.sourceOf(ctx, l.segments[found.segment], found.sequence)
 		answer = answer.doubting(found.sequenceDoubt)

@@ -55,7 +55,7 @@ func (l *Lane) locate(ctx context.Context) (Doubt, error) {
 	case !position.Place.Exact:
 		return NotWalked, err
 	}
-	l.adopt(position.TargetProgress, journal.Point{Position: journal.Position{Sequence: position.Sequence, Source: position.Place.Offset, Target: position.Target}})
+	l.adopt(position.TargetProgress, journal.Point{Position: journal.Position{Sequence: position.Sequence, Source: position.Place.Offset, Target: position.Target}, Drift: position.Drift})
 	return "", nil
 }
 

@@ -22,6 +22,7 @@ type ProducerState struct {
 	ID           int64
 	Epoch        int16
 	LastSequence int32
+	Fence        int32 // of its last marker
 }
 
 // Fetch is a broker's answer for one partition.

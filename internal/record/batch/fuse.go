@@ -56,7 +56,7 @@ type fusion struct {
 }
 
 func (f *fusion) takes(b Batch) bool {
-	if b.Magic() != currentMagic || b.flags() != 0 || b.Count() > mostFusedRecords || b.Count() != int(b.int32(lastDeltaAt))+1 ||
+	if b.Magic() != currentMagic || b.flags() != 0 || b.ProducerID() == FillerProducer || b.Count() > mostFusedRecords || b.Count() != int(b.int32(lastDeltaAt))+1 ||
 		b.LeaderEpoch() != f.data.LeaderEpoch() || b.BaseOffset() != f.data.BaseOffset()+f.count || b.Verify() != nil {
 		return false
 	}

@@ -19,6 +19,7 @@ type Limits struct {
 	Records  int // the most records; 0 for any
 	Codec    Codec
 
+	Dense       bool // the batch ends before an offset that has no record
 	Small       bool // no part may be opened that takes more than a few megabytes
 	RecordBytes int  // the most memory for one record; 0 for MaxRawBytes
 }
@@ -122,7 +123,7 @@ func (p *Packer) gather(d *draft, parts []Part, limits Limits) error {
 		if err == nil && limits.Small && (records.stream != nil || len(records.raw) > wholeBytes) {
 			err = ErrLarge
 		}
-		whole := err == nil && d.addPart(&records, part, mostRecords)
+		whole := err == nil && d.addPart(&records, part, mostRecords, limits.Dense)
 		if err == nil {
 			err = records.err
 		}
@@ -155,13 +156,16 @@ func orAny(limit int) int {
 }
 
 // addPart adds a part's records, and reports whether there was room for all of them.
-func (d *draft) addPart(records *cursor, part *Part, mostRecords int) bool {
+func (d *draft) addPart(records *cursor, part *Part, mostRecords int, dense bool) bool {
 	if part.Batch.Control() {
 		return true
 	}
 	for records.next() && records.offset < part.To {
 		if records.offset < part.From {
 			continue
+		}
+		if dense && d.Records > 0 && records.offset != d.First+int64(d.Records) {
+			return false
 		}
 		if records.size > records.most {
 			records.err = &OversizedError{Offset: records.offset, What: OneRecord, Size: records.size, Limit: records.most}

@@ -74,7 +74,7 @@ func SiftFusing(spans []Span, fetch Fetch, filter Filter, packer *Packer, fuse f
 // SpanOf judges a batch by its header, as if its transaction were committed.
 func SpanOf(b Batch, from int64, filter Filter) Span {
 	span := Span{Batch: b, From: max(from, b.BaseOffset()), To: b.LastOffset() + 1, Epoch: b.LeaderEpoch()}
-	if !b.Control() && !slices.Contains(filter.Echoes, b.ProducerID()) {
+	if !b.Control() && b.ProducerID() != FillerProducer && !slices.Contains(filter.Echoes, b.ProducerID()) {
 		span.Keep = b.Count() > 0
 		span.Hole = int64(b.Count()) != span.To-b.BaseOffset()
 	}

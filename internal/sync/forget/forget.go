@@ -44,6 +44,9 @@ func (j Job) pass(ctx context.Context, mirrors []flow.Mirror) error {
 	for _, m := range mirrors {
 		delete(topics, m.Name)
 	}
+	for name := range j.Flow.OwnPrefixedTopics() { // which are reserved whether or not they exist
+		delete(topics, name)
+	}
 	if err := j.keepDeleted(ctx, topics); err != nil || len(topics) == 0 {
 		return err
 	}
