@@ -66,7 +66,7 @@ linters:
           deny:
             - {pkg: github.com/kferry/kferry/test, desc: only tests use the harness}
         pure:
-          files: ["**/internal/{sync/access,offsets/*,lane,journal,config/topology,record/*}/*.go", "!$test"]
+          files: ["**/internal/{sync/access,sync/subjects,offsets/*,lane,journal,config/topology,record/*}/*.go", "!$test"]
           deny:
             - {pkg: net, desc: a pure package has no sockets}
             - {pkg: os, desc: a pure package has no files}

@@ -16,6 +16,7 @@ type catchUp struct {
 	share          goal   // of the speed of another workload, in place of a comparison with MirrorMaker 2
 	of             string // that workload
 	identical      bool   // kferry keeps offsets so
+	schemas        bool   // it copies those too
 }
 
 type catchUpFigures struct {

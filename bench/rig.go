@@ -23,10 +23,11 @@ const (
 type rig struct {
 	options
 	source, target *harness.Cluster
-	certificate    string             // PEM file that clients of the secure listeners trust
-	backlog        *backlog           // the latest, which the next workload may use again
-	warmUps        int                // untimed copies still to make
-	speeds         map[string]float64 // kferry's records a second, by workload
+	certificate    string              // PEM file that clients of the secure listeners trust
+	backlog        *backlog            // the latest, which the next workload may use again
+	warmUps        int                 // untimed copies still to make
+	registries     []*harness.Registry // of both sides, while kferry is to copy schemas
+	speeds         map[string]float64  // kferry's records a second, by workload
 }
 
 func newRig(t harness.T, o options) *rig {
@@ -96,6 +97,9 @@ func (r *rig) file(t harness.T, f *harness.Flow, settings ...string) string {
 func (r *rig) start(t harness.T, who copier, workload string, f *harness.Flow, settings ...string) *harness.Process {
 	if who == mm2 {
 		return harness.JVM{FullSpeed: true}.Start(t, "mm2", r.file(t, f, settings...))
+	}
+	if r.registries != nil {
+		settings = slices.Concat(settings, registrySettings(f, r.registries[0].Direct, r.registries[1].Direct))
 	}
 	var args []string
 	if r.profiles != "" {

@@ -20,6 +20,7 @@ func workloads() []workload {
 	for _, c := range []catchUp{
 		{name: "lz4", shape: lz4, speed: goal{5, 8}, cpu: goal{25, 50}},
 		{name: "identical-lz4", shape: lz4, identical: true, of: "lz4", share: goal{must: 0.9}},
+		{name: "schemas-lz4", shape: lz4, schemas: true, of: "lz4", share: goal{must: 0.9}},
 		{name: "far-source", shape: lz4, source: far, speed: goal{5, 7}, cpu: goal{25, 40}},
 		{name: "far-target", shape: lz4, target: far, speed: goal{6.5, 9}, cpu: goal{30, 50}},
 		{name: "tls", shape: lz4, source: secure, target: secure},
@@ -34,9 +35,12 @@ func workloads() []workload {
 		{name: "history-far-12", shape: shape{codec: "lz4", batch: 200, age: month}, target: far, of: "far-target", share: goal{0.7, 1}},
 		{name: "history-far", shape: shape{codec: "lz4", batch: 200, age: month, single: true}, target: far, speed: goal{1.5, 3}},
 	} {
-		all = append(all, workload{c.name, c.run})
+		if all = append(all, workload{c.name, c.run}); c.schemas {
+			all[len(all)-1].run = withSchemas(c.run)
+		}
 	}
 	return append(all, workload{"identical-start", startOffset}, workload{"caught-up", caughtUp}, workload{"replicated", withReplicas(caughtUp)},
+		workload{"schemas-caught-up", withSchemas(caughtUp)}, workload{"schemas-many", manySchemas},
 		workload{"stalls", stalls}, workload{"rough-stalls", withReplicas(roughStalls)},
 		workload{"reactions", reactions}, workload{"frozen", frozen}, workload{"fairness", fairness},
 		workload{"large", large}, workload{"new-producers", newProducers}, workload{"priority", priority}, workload{"deletions", deletions},

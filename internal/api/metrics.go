@@ -47,7 +47,7 @@ type collector struct {
 	lanes, lagRecords, lagSeconds, retention, lost, lastEvent        *prometheus.Desc
 	records, bytes, latency                                          *prometheus.Desc
 	groupReady, groupLag, groupRecords                               *prometheus.Desc
-	moveReady, moveFindings, topicReady                              *prometheus.Desc
+	moveReady, moveFindings, topicReady, schemaVersions              *prometheus.Desc
 }
 
 func newCollector(flows []Flow, perPartition bool) *collector {
@@ -61,13 +61,14 @@ func newCollector(flows []Flow, perPartition bool) *collector {
 	return &collector{
 		flows: flows, perPartition: perPartition,
 
-		healthy:       describe("flow_healthy", "1 if the flow has a worker and no problem."),
-		workers:       describe("workers", "Workers that run the flow."),
-		problems:      describe("problems", "Distinct causes that block a lane or fail a job.", "kind"),
-		warnings:      describe("warnings", "Distinct causes for concern that block nothing yet.", "kind"),
-		limit:         describe("limit_bytes_per_second", "The flow's byte limit, if it has one."),
-		checkpointAge: describe("checkpoint_age_seconds", "Time since every group's checkpoint was found up to date."),
-		info:          describe("worker_info", "Always 1, for each worker of the flow.", "worker", "host", "version", "config_hash"),
+		healthy:        describe("flow_healthy", "1 if the flow has a worker and no problem."),
+		workers:        describe("workers", "Workers that run the flow."),
+		problems:       describe("problems", "Distinct causes that block a lane or fail a job.", "kind"),
+		warnings:       describe("warnings", "Distinct causes for concern that block nothing yet.", "kind"),
+		limit:          describe("limit_bytes_per_second", "The flow's byte limit, if it has one."),
+		checkpointAge:  describe("checkpoint_age_seconds", "Time since every group's checkpoint was found up to date."),
+		schemaVersions: describe("schema_versions", "Schema versions that the target's registry has to have.", "state"),
+		info:           describe("worker_info", "Always 1, for each worker of the flow.", "worker", "host", "version", "config_hash"),
 
 		lanes:      describe("lanes", "Lanes in each state; a state that no lane has is left out.", slices.Concat(place, []string{"state"})...),
 		lagRecords: describe("lag_records", "Source records that can be copied and have not been.", place...),
@@ -113,6 +114,10 @@ func (c *collector) collectFlow(e emitter, view status.Flow) {
 	e.gauge(c.workers, float64(len(view.Workers)))
 	if view.ByteLimit > 0 {
 		e.gauge(c.limit, float64(view.ByteLimit))
+	}
+	if s := view.Schemas; s != nil {
+		e.with("copied").gauge(c.schemaVersions, float64(s.Versions-s.Lacking))
+		e.with("lacking").gauge(c.schemaVersions, float64(s.Lacking))
 	}
 	if view.CheckpointAgeSeconds != nil {
 		e.gauge(c.checkpointAge, *view.CheckpointAgeSeconds)

@@ -12,6 +12,7 @@ import (
 	"github.com/kferry/kferry/internal/api"
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/inspect/status"
+	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
@@ -73,6 +74,7 @@ func calm(source, target, topic string) stub {
 // troubled returns a flow with something in every field, and hostile text wherever Kafka allows it.
 func troubled() stub {
 	s := calm("A", "C", "orders")
+	s.Schemas = &journal.SchemaCounts{Subjects: 2, Versions: 5, Lacking: 1}
 	cause := &problem.Problem{Kind: problem.RecordRefused, Cause: "the broker says " + hostile, Remedy: "skip it with 'kferry skip --offset 7'"}
 	s.Healthy, s.ByteLimit, s.LostRecords, s.CheckpointAgeSeconds = false, 1000, 50, new(3.0)
 	s.Progress = status.Progress{State: status.Blocked, LagKnown: true, LagRecords: 12, LagSeconds: 30, RetentionSeconds: new(600.0)}

@@ -73,6 +73,7 @@ func newRoot() *cobra.Command {
 		newRetireCommand(),
 		newRollbackCommand(),
 		newRunCommand(),
+		newSchemasCommand(),
 		newSkipCommand(),
 		newStatusCommand(),
 		newStrandedCommand(),

@@ -102,6 +102,12 @@ func verifyText(report verify.Report) string {
 		}
 		lanes = lanes[n:]
 	}
+	for _, compared := range report.Schemas {
+		line("%s->%s schemas: %d of %s equal", compared.Source, compared.Target, compared.Versions-compared.Lacking, display.Plural(compared.Versions, "version"))
+		for _, subject := range compared.Copies {
+			line("  subject %s DIFFERS: %s", subject.Subject, subject.Difference())
+		}
+	}
 	summary := fmt.Sprintf("%s equal in %s, %s", display.Plural(report.Records, "record"), display.Plural(len(report.Lanes), "partition"), display.Plural(report.Differences, "difference"))
 	if partly := report.Incomplete; partly > 0 {
 		summary += fmt.Sprintf("; %s compared only in part", display.Plural(partly, "partition"))

@@ -28,6 +28,7 @@ type Flow struct {
 	Priority       Filter  // the source topics that go first
 	Purged         Filter  // the source topics whose log start the copy follows
 	Offsets        Offsets `json:",omitzero"`
+	Schemas        Schemas `json:",omitzero"`
 	Policy         mm2.Policy
 	Renames        []Rename // the first that matches replaces the policy's name
 	CopyHeartbeats bool     // heartbeat topics bypass the filters

@@ -106,7 +106,7 @@ func (r flowReader) read() Flow {
 	r.readGroupSync(&f)
 	r.readSession(&f)
 	r.readClients(&f)
-	f.MM2 = r.mm2State(f)
+	f.Schemas, f.MM2 = r.schemas(f), r.mm2State(f)
 	if r.connect != nil {
 		r.limitToConnectors(&f)
 	}

@@ -16,6 +16,7 @@ const (
 	scopeStorage                 // k, then B.k
 	scopeConnection              // a client's role, then its cluster, then k
 	scopeConsumer                // the source consumer's role only
+	scopeCluster                 // A.k
 	scopeClient                  // any client's role only
 )
 
@@ -130,6 +131,11 @@ func honouredSections() []section {
 			{"offset-syncs.topic.location", scopeFlow, honoured, "source", "Where MM2 left its offset syncs: `source` or `target`. kferry only reads them."},
 		}},
 		{"Connections", connectionKeys()},
+		{"Schemas", append([]key{
+			{"kferry.schemas.enabled", scopeFlow, honoured, "", "Copies schemas. True by default where both clusters have a registry."},
+			{"kferry.schemas.context", scopeFlow, honoured, "", "Imports them into this context of the target's registry."},
+			{"kferry.schemas.subjects", scopeFlow, honoured, "", "Patterns of subjects to copy under their own names, though they are named like topics."},
+		}, registryKeys()...)},
 	}
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -34,14 +35,16 @@ func TestManualIsCurrent(t *testing.T) {
 
 // A key in the table that nothing reads would be documented, and reported as having no effect.
 func TestEveryHonouredKeyIsRead(t *testing.T) {
-	const base = "clusters=A,B\nbootstrap.servers=x:1\nA->B.enabled=true\nkferry.offsets=identical\nsecurity.protocol=SASL_SSL\n"
-	prefixes := map[scope]string{scopeFlowOnly: "A->B.", scopeWorker: "B.", scopeConsumer: "A.consumer."}
+	const base = "clusters=A,B\nbootstrap.servers=x:1\nA->B.enabled=true\nkferry.offsets=identical\nsecurity.protocol=SASL_SSL\n" +
+		"A.schema.registry.url=https://a\nB.schema.registry.url=https://b\n"
+	values := map[string]string{"kferry.schemas.enabled": "true"} // for those with no default that may not be empty
+	prefixes := map[scope]string{scopeFlowOnly: "A->B.", scopeWorker: "B.", scopeConsumer: "A.consumer.", scopeCluster: "A."}
 	for _, row := range knownKeys().all {
 		if row.treatment != honoured || strings.Contains(row.name, "*") {
 			continue
 		}
 		name := prefixes[row.scope] + row.name
-		file, err := Parse("f", []byte(name+"="+row.fallback+"\n"+base), Options{})
+		file, err := Parse("f", []byte(name+"="+cmp.Or(row.fallback, values[row.name])+"\n"+base), Options{})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 		} else if slices.ContainsFunc(file.Warnings, func(w Warning) bool { return w.Key == name && w.Kind != Suspicious }) && !strings.Contains(base, name+"=") {
@@ -53,7 +56,7 @@ func TestEveryHonouredKeyIsRead(t *testing.T) {
 func keyReference() string {
 	scopes := map[scope]string{
 		scopeTop: "top", scopeFlow: "flow", scopeFlowOnly: "flow only", scopeWorker: "worker",
-		scopeStorage: "storage", scopeConnection: "connection", scopeConsumer: "consumer", scopeClient: "client",
+		scopeStorage: "storage", scopeConnection: "connection", scopeConsumer: "consumer", scopeClient: "client", scopeCluster: "cluster",
 	}
 	var out strings.Builder
 	table := func(title, header string, keys []key, cells func(key) []string) {

@@ -34,7 +34,10 @@ type OAuth struct {
 	Scope         string
 	URLEncode     bool    // encode the id and the secret before Basic authentication
 	RefreshFactor float64 // the share of a token's lifetime after which a new one is fetched
+	TLS           *TLS    // for the endpoint
 }
+
+const usualRefreshFactor = 0.8
 
 func parseSASL(in securityKeyValues) (SASL, error) {
 	s := SASL{
@@ -68,7 +71,7 @@ const awsOAuthHandler = "IAMOAuthBearerLoginCallbackHandler"
 
 func parseOAuth(in securityKeyValues) (OAuth, error) {
 	const factorKey = "sasl.login.refresh.window.factor"
-	factor, err := strconv.ParseFloat(cmp.Or(in.text(factorKey), "0.8"), 64)
+	factor, err := strconv.ParseFloat(cmp.Or(in.text(factorKey), fmt.Sprint(usualRefreshFactor)), 64)
 	if inRange := factor >= 0.5 && factor <= 1; err != nil || !inRange {
 		return OAuth{}, securityProblem(fmt.Sprintf("%s is %s", in.place(factorKey), Quote(in.text(factorKey))), "use a number from 0.5 to 1")
 	}

@@ -23,9 +23,9 @@ const (
 )
 
 var (
-	secretKey = regexp.MustCompile(`(?i)password|passphrase|secret|jaas|keystore\.key$|endpoint\.url|certificate`)
+	secretKey = regexp.MustCompile(`(?i)password|passphrase|secret|jaas|keystore\.key$|endpoint\.url|certificate|user\.info|auth\.token`)
 	nameKey   = regexp.MustCompile(`^((topics|groups|config\.properties)(\.exclude|\.blacklist)?|(source|target)\.cluster\.alias|replication\.policy\.separator|` +
-		`kferry\.(rename\..*|(sync\.deletes|priority|offsets)\.topics)|client\.(id|rack)|group\.id|name|offsets?\.storage\.topic|sasl\.kerberos\.service\.name|sasl\.oauthbearer\.scope)$`)
+		`kferry\.(rename\..*|(sync\.deletes|priority|offsets)\.topics|schemas\.(context|subjects))|client\.(id|rack)|group\.id|name|offsets?\.storage\.topic|sasl\.kerberos\.service\.name|sasl\.oauthbearer\.scope)$`)
 )
 
 // contentOf takes a key without its prefixes.

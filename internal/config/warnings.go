@@ -145,6 +145,8 @@ func (r flowReader) workingSpellings(s spelling, row key) []string {
 			return []string{r.own("source.consumer." + s.name)}
 		}
 		return []string{r.source + ".consumer." + s.name}
+	case scopeCluster:
+		return []string{r.clusterKey(r.source, s.name), r.clusterKey(r.target, s.name)}
 	case scopeConnection, scopeClient:
 		return r.workingClientSpellings(s)
 	}

@@ -68,6 +68,9 @@ func parseKey(key string) Record {
 		record = &Copy{Topic: r.word()}
 	case "access":
 		record = &Access{Target: r.rest}
+	case "subject":
+		record = &Subject{Context: r.word()}
+		record.(*Subject).Name = r.rest
 	case "overrides":
 		record = &Overrides{Topic: r.word()}
 	case "demand":

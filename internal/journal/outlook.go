@@ -47,6 +47,7 @@ type GapsPart string
 const (
 	AccessGaps GapsPart = "access"
 	GroupGaps  GapsPart = "groups"
+	SchemaGaps GapsPart = "schemas"
 )
 
 // Gap is one finding of the verdict.
@@ -95,6 +96,8 @@ func parseOutlookKey(r *keyReader) Record {
 		return &Backlog{Topic: r.word(), Partition: int32(r.number())}
 	case "gaps":
 		return &Gaps{Part: GapsPart(r.rest)}
+	case "schemas":
+		return &SchemaCounts{}
 	case "group":
 		return &GroupConfigs{Group: r.rest}
 	}

@@ -52,9 +52,9 @@ func (c *Client) explainConnection(err error) problem.Problem {
 	case isHangUp(err):
 		return c.explainHangUp(at, where)
 	case at == connecting:
-		return newProblem(problem.Unreachable, c.name()+" is unreachable: "+innermost(err).Error(), "check the address "+where+" and the network")
+		return newProblem(problem.Unreachable, c.name()+" is unreachable: "+Innermost(err).Error(), "check the address "+where+" and the network")
 	default:
-		return newProblem(problem.Other, "a request to "+c.name()+" failed: "+innermost(err).Error(), "if this lasts, look in the brokers' logs")
+		return newProblem(problem.Other, "a request to "+c.name()+" failed: "+Innermost(err).Error(), "if this lasts, look in the brokers' logs")
 	}
 }
 
@@ -103,7 +103,7 @@ func (c *Client) explainTLS(err error, at stage, where string) (p problem.Proble
 		cause = "wants a client certificate that it trusts (" + alert.Err.Error() + ")"
 		remedy = "set ssl.keystore.location to a valid one, signed by an authority in the truststore of " + where
 	case at == shakingHands && !isTimeout(err) && !isHangUp(err) && !errors.Is(err, context.Canceled):
-		cause = "failed the TLS handshake (" + innermost(err).Error() + ")"
+		cause = "failed the TLS handshake (" + Innermost(err).Error() + ")"
 		remedy = "compare the certificates, ssl.enabled.protocols and ssl.cipher.suites with those of " + where
 	default:
 		return p, false
@@ -126,8 +126,8 @@ func isHangUp(err error) bool {
 		func(target error) bool { return errors.Is(err, target) })
 }
 
-// innermost drops the wrappers that hold addresses, ephemeral ports and URLs.
-func innermost(err error) error {
+// Innermost drops the wrappers that hold addresses, ephemeral ports and URLs.
+func Innermost(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}

@@ -18,7 +18,7 @@ var errDamaged = errors.New("it is damaged")
 func readKeyFile(setting, path string) (config.Secret, error) {
 	data, err := readRegularFile(path)
 	if err != nil {
-		return config.Secret{}, configProblem(fmt.Sprintf("%s %s cannot be read: %v", setting, config.QuotePath(path), innermost(err)),
+		return config.Secret{}, configProblem(fmt.Sprintf("%s %s cannot be read: %v", setting, config.QuotePath(path), Innermost(err)),
 			"check the path, and that this user may read the file")
 	}
 	return config.NewSecret(string(data)), nil

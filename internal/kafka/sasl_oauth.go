@@ -57,7 +57,7 @@ type tokenCache struct {
 	refreshAt time.Time
 }
 
-func newOAuth(settings config.SASL, log *slog.Logger) (*mechanism, error) {
+func newTokenCache(settings config.SASL, log *slog.Logger) (*tokenCache, error) {
 	fetch, err := newTokenSource(settings, log)
 	if err != nil {
 		return nil, err
@@ -66,6 +66,14 @@ func newOAuth(settings config.SASL, log *slog.Logger) (*mechanism, error) {
 	cache := &tokenCache{fetch: fetch, factor: min(settings.OAuth.RefreshFactor, 0.9), problems: problem.NewLog(log)}
 	if isTokenFile(settings) {
 		cache.factor = 0
+	}
+	return cache, nil
+}
+
+func newOAuth(settings config.SASL, log *slog.Logger) (*mechanism, error) {
+	cache, err := newTokenCache(settings, log)
+	if err != nil {
+		return nil, err
 	}
 	begin := func(ctx context.Context, addr string) (sasl.Session, []byte, error) {
 		t, err := cache.get(ctx)

@@ -72,6 +72,9 @@ func newTokenEndpoint(address *url.URL, settings config.SASL, log *slog.Logger) 
 		e.form.Set("scope", scope)
 	}
 	tlsSettings, err := settings.Login.EndpointTLS()
+	if settings.OAuth.TLS != nil {
+		tlsSettings = *settings.OAuth.TLS
+	}
 	if err == nil {
 		e.keys, err = loadTLSKeys(tlsSettings, log)
 	}
@@ -83,7 +86,7 @@ func (e tokenEndpoint) fetch(ctx context.Context) (token, error) {
 	asked := time.Now()
 	status, body, err := e.post(ctx)
 	if err != nil {
-		return token{}, loginProblem(fmt.Sprintf("%s cannot be reached: %v", name, innermost(err)),
+		return token{}, loginProblem(fmt.Sprintf("%s cannot be reached: %v", name, Innermost(err)),
 			"check "+endpointKey+"; for a private certificate authority, put ssl.truststore.location among the options in sasl.jaas.config")
 	}
 	var answer struct {

@@ -114,6 +114,8 @@ func (mover *Mover) complete(ctx context.Context, result *Result, d departure, g
 	result.step(describeIfAny(lifted, "lifted the fence on %[2]s, which had %[1]s", "ACL", f.Target), err)
 	granted, err := grants.FollowMoves(ctx, f)
 	result.step(describeIfAny(granted, "granted %s on %s, for writing", "ACL", f.Target), err)
+	opened, err := mover.openSubjects(ctx)
+	result.step(describeIfAny(opened, "opened %s of the registry of %s to registrations", "subject", f.Target), err)
 	dated, err := catalog.GiveTimestamps(ctx, f, topics)
 	result.step(describeIfAny(dated, "gave %s on %s the source's settings for timestamps", "topic", f.Target), err)
 	configured, err := mover.giveConfigs(ctx, groupConfigs)

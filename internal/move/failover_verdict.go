@@ -16,6 +16,7 @@ import (
 	"github.com/kferry/kferry/internal/offsets/streams"
 	"github.com/kferry/kferry/internal/sync/groups"
 	"github.com/kferry/kferry/internal/sync/outlook"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // transactionPatience is how long a failover watches a transaction on the target before it reports one.
@@ -70,7 +71,9 @@ func (mover *Mover) recallGaps(ctx context.Context, facts *readiness.Facts) (gap
 	mover.flow.Journal.View(func(state *journal.State) {
 		ofGroups, _ := groups.RecallGaps(state, journal.GroupGaps)
 		gaps, compared = groups.RecallGaps(state, journal.AccessGaps)
-		gaps = append(gaps, ofGroups...)
+		if gaps = append(gaps, ofGroups...); mover.flow.Schemas.Enabled {
+			gaps = append(gaps, schemas.Recall(state)...)
+		}
 	})
 	if !compared && mover.flow.SyncTopicACLs.Enabled {
 		if _, err := flow.ListRules(ctx, mover.flow.To.Admin, kmsg.ACLResourceTypeCluster); !kafka.HasNoACLs(err) {

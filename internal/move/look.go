@@ -45,6 +45,9 @@ func (mover *Mover) look(ctx context.Context, options SwitchoverOptions, w *watc
 	if facts.Shortfalls, err = mover.lookAtAccess(ctx, result, options.Selection, w); err != nil {
 		return nil, err
 	}
+	if facts.Remembered, err = mover.lookAtSchemas(ctx, options.Selection, facts); err != nil {
+		return nil, err
+	}
 	result.judge(facts)
 	w.looks++
 	if len(result.Blockers()) == 0 && w.isListening() {

@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/sync/groups"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // Mover moves a flow's groups. A failover needs only the flow's target, and all else both sides.
@@ -21,6 +22,7 @@ import (
 type Mover struct {
 	flow     *flow.Flow
 	surveyor *groups.Surveyor // nil without the source
+	schemas  *schemas.Pair    // nil until they have been compared
 }
 
 // New returns a Mover for a flow that is open. It must be closed before the flow.
@@ -36,6 +38,9 @@ func New(f *flow.Flow) *Mover {
 func (mover *Mover) Close() {
 	if mover.surveyor != nil {
 		mover.surveyor.Close()
+	}
+	if mover.schemas != nil {
+		mover.schemas.Close()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kferry/kferry/internal/config"
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/record/mm2"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // Retirement is the plan or the result of removing what a flow keeps for itself on its target.
@@ -55,6 +56,9 @@ func (mover *Mover) PlanRetirement(ctx context.Context) (*Retirement, error) {
 		return nil, err
 	} else if exists {
 		plan.Groups = append(plan.Groups, f.WorkerGroup())
+	}
+	if locked := schemas.Locked(f); len(locked) > 0 {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s in the registry of %s will take registrations again", display.Plural(len(locked), "subject"), f.Target))
 	}
 	if fences := f.Fences(false); len(fences) > 0 {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s stays fenced, and 'kferry rollback' will no longer know the %s", f.Source, display.Plural(len(fences), "ACL")))
@@ -107,6 +111,9 @@ func (mover *Mover) isShared(topic string) bool {
 // Retire carries out a plan.
 func (mover *Mover) Retire(ctx context.Context, plan *Retirement) error {
 	if err := mover.requireStopped(ctx); err != nil {
+		return err
+	}
+	if _, err := schemas.OpenAll(ctx, mover.flow); err != nil {
 		return err
 	}
 	for _, group := range plan.Groups {

@@ -9,6 +9,7 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/sync/access"
 	"github.com/kferry/kferry/internal/sync/grants"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // Rollback is the plan or the result of giving up a move, so that applications go on on the source.
@@ -70,6 +71,9 @@ func (mover *Mover) ApplyRollback(ctx context.Context, plan *Rollback) error {
 		return err
 	}
 	_, err := grants.FollowMoves(ctx, f)
+	if err == nil {
+		_, err = schemas.FollowMoves(ctx, f)
+	}
 	plan.Applied = err == nil
 	return err
 }

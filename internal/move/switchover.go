@@ -85,7 +85,7 @@ func (s *Switchover) isBlockedBy(kinds ...readiness.Kind) bool {
 // while it runs, or while the copy does.
 func (s *Switchover) isHopeless() bool {
 	inFlux := s.isBlockedBy(readiness.Members, readiness.Commits, readiness.Copy, readiness.Producers)
-	return s.isBlockedBy(readiness.Partitions) || !inFlux && s.isBlockedBy(readiness.Missing, readiness.State, readiness.Offsets)
+	return s.isBlockedBy(readiness.Partitions, readiness.Unreadable) || !inFlux && s.isBlockedBy(readiness.Missing, readiness.State, readiness.Offsets)
 }
 
 // onlyListens reports whether it waits only to be sure that clients have stopped. That is kferry's own doing, so

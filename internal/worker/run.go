@@ -20,6 +20,7 @@ import (
 	"github.com/kferry/kferry/internal/sync/groups"
 	"github.com/kferry/kferry/internal/sync/outlook"
 	"github.com/kferry/kferry/internal/sync/purge"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // flowRun is a flow while it has one journal.
@@ -35,6 +36,7 @@ type flowRun struct {
 	groups   *groups.Job
 	outlook  *outlook.Job
 	stranded *stranded.Settler
+	schemas  *schemas.Syncer // nil if the flow copies none
 	topics   *topics
 	origins  *provenance.Tracker
 	takeover *handover.Takeover
@@ -48,11 +50,11 @@ type flowRun struct {
 
 type job = func(context.Context)
 
-func (s *supervisor) newRun(f *flow.Flow, gate *guard.Gate) *flowRun {
+func (s *supervisor) newRun(f *flow.Flow, gate *guard.Gate, syncer *schemas.Syncer) *flowRun {
 	r := &flowRun{
 		flow: f, problems: s.problems, catalog: catalog.New(f, s.problems), gate: catalog.NewGate(f), groups: groups.NewJob(f, s.problems),
 		origins: provenance.New(f, s.problems), takeover: handover.NewTakeover(f, s.problems), demands: limit.NewExchange(f, s.worker.identity.ID),
-		outlook: outlook.NewJob(f, s.problems), stranded: stranded.New(f),
+		outlook: outlook.NewJob(f, s.problems), stranded: stranded.New(f), schemas: syncer,
 	}
 	r.member = coord.New(coord.Settings{
 		Client: f.To.Admin, Group: f.WorkerGroup(), SessionTimeout: f.SessionTimeout, HeartbeatInterval: f.HeartbeatInterval,
@@ -60,11 +62,15 @@ func (s *supervisor) newRun(f *flow.Flow, gate *guard.Gate) *flowRun {
 	}, r)
 	r.aclGate, r.takeover.Hold = r.catalog.NewACLGate(), r.origins.RequireNoMM2Copies
 	r.topics = newTopics(s, gate, r.member.Want)
-	r.pump = pump.New(pump.Settings{
+	settings := pump.Settings{
 		Flow: f, Journal: f.Journal.Writer(f.Clusters.SourceCluster, f.Clusters.TargetCluster), Budget: s.worker.budget, Leased: r.member.Held, Problems: s.problems,
 		Inherited: r.takeover.Inherited, Missing: r.catalog.Problem, Admit: r.gate.Admit, MayWrite: r.aclGate.Admit, Provenance: r.origins,
 		Stranded: r.stranded.Review,
-	})
+	}
+	if syncer != nil {
+		settings.Schemas = syncer
+	}
+	r.pump = pump.New(settings)
 	r.stranded.Pump = r.pump
 	return r
 }
@@ -80,7 +86,7 @@ func AddNeeds(n *flow.Needs) {
 
 // jobs are what every worker of the flow does.
 func (r *flowRun) jobs() []job {
-	return []job{
+	jobs := []job{
 		r.topics.follow,
 		r.followJournal,
 		func(ctx context.Context) { r.takeover.Run(ctx, r.pump.Interrupt) },
@@ -89,11 +95,15 @@ func (r *flowRun) jobs() []job {
 		repair.New(r.pump).Run,
 		r.keepGuard,
 	}
+	if r.schemas != nil {
+		jobs = append(jobs, r.schemas.Run)
+	}
+	return jobs
 }
 
 // leaderJobs are what one worker does for the whole flow.
 func (r *flowRun) leaderJobs() []job {
-	return []job{
+	jobs := []job{
 		func(ctx context.Context) { r.catalog.Run(ctx, r.topics.mirrors, r.topics.changed) },
 		r.groups.Run,
 		func(ctx context.Context) {
@@ -102,11 +112,18 @@ func (r *flowRun) leaderJobs() []job {
 		func(ctx context.Context) { r.outlook.Run(ctx, r.topics.mirrors) },
 		func(ctx context.Context) { purge.Job{Flow: r.flow, Problems: r.problems}.Run(ctx, r.topics.mirrors) },
 	}
+	if r.schemas != nil {
+		jobs = append(jobs, r.schemas.Lead)
+	}
+	return jobs
 }
 
 // run returns when ctx ends, or with the cause of an abort. The jobs outlast the lanes' drain.
 func (r *flowRun) run(ctx context.Context) error {
 	defer r.flow.Close()
+	if r.schemas != nil {
+		defer r.schemas.Close()
+	}
 	defer r.origins.Close()
 	defer r.gate.Close()
 	defer r.aclGate.Close()

@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/copy/guard"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/inspect/status"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // supervisor keeps one flow running for as long as the process does. It has what outlasts a journal: the
@@ -37,6 +38,13 @@ func (w *Worker) supervise(settings config.Flow) error {
 	w.flows = append(w.flows, s)
 	if err := s.flow.Connect(flow.OnSource | flow.OnTarget); err != nil {
 		return err
+	}
+	if settings.Schemas.Enabled { // so that key files which cannot be read are refused now
+		pair, err := schemas.Open(s.flow)
+		if err != nil {
+			return err
+		}
+		pair.Close()
 	}
 	s.watcher = w.watcher(s.flow)
 	s.monitor = status.NewMonitor(status.Settings{Flow: s.flow, Worker: w.identity, Problems: s.problems, Running: s.running})
@@ -96,9 +104,13 @@ func (s *supervisor) start(ctx context.Context) (*flowRun, error) {
 		return nil, err
 	}
 	gate, err := guard.Guard{Flow: f}.Admit(ctx)
+	var syncer *schemas.Syncer
+	if err == nil && f.Schemas.Enabled {
+		syncer, err = schemas.NewSyncer(f, s.problems)
+	}
 	if err != nil {
 		f.Close()
 		return nil, err
 	}
-	return s.newRun(f, gate), nil
+	return s.newRun(f, gate, syncer), nil
 }

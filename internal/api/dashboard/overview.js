@@ -36,7 +36,10 @@ export function headline(flows) {
 /** @param {Flow[]} flows */
 function extent(flows) {
   const workers = new Set(flows.flatMap((flow) => flow.workers.map((worker) => worker.id))).size;
-  return `${plural(sum(flows, (flow) => flow.topic_count), "topic")} · ${plural(workers, "worker")}`;
+  const versions = sum(flows, (flow) => flow.schemas?.versions ?? 0);
+  const copied = versions - sum(flows, (flow) => flow.schemas?.lacking ?? 0);
+  const schemas = flows.some((flow) => flow.schemas) ? ` · ${count(copied)} of ${plural(versions, "schema version")} copied` : "";
+  return `${plural(sum(flows, (flow) => flow.topic_count), "topic")} · ${plural(workers, "worker")}${schemas}`;
 }
 
 /** @param {Flow[]} flows */

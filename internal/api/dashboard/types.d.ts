@@ -80,6 +80,7 @@ interface Flow extends Progress {
   lost_records: number;
   move: Standing;
   limit_bytes_per_second: number;
+  schemas?: { subjects: number; versions: number; lacking: number };
   problems: Finding[];
   warnings: Finding[];
   workers: FlowWorker[];

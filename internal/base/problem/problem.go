@@ -37,6 +37,7 @@ const (
 	DeletedKeys    Kind = "deleted-keys"       // a copy may hold keys that its source has deleted
 	OldSide        Kind = "written-after-move" // the source takes records though its applications have moved
 	Offsets        Kind = "offsets"            // a copy does not have its source's offsets, though it is meant to
+	Schemas        Kind = "schemas"            // a registry cannot be asked, or cannot take a schema
 	Other          Kind = "other"
 )
 

@@ -243,6 +243,7 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 	f.session.advance(resp.SessionID)
 	recreation := f.lookUp(ctx, resp)
 
+	var look schemaLook
 	scratch := f.pump.scratches.Get().(*fetchScratch)
 	defer f.pump.scratches.Put(scratch)
 	for _, topic := range resp.Topics {
@@ -259,7 +260,10 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 			case f.route.racked && part.PreferredReadReplica >= 0 && part.PreferredReadReplica != f.route.broker:
 				m.turn.readFrom(part.PreferredReadReplica)
 			default:
-				err = m.turn.offer(ctx, logs.FetchOf(f.isolation, m.offset, part), response, scratch)
+				fetch := logs.FetchOf(f.isolation, m.offset, part)
+				if err = m.turn.awaitSchemas(ctx, fetch, &look); err == nil {
+					err = m.turn.offer(ctx, fetch, response, scratch)
+				}
 			}
 			if err != nil {
 				m.turn.failSource(f.pump.explainFetch(err, m.turn))

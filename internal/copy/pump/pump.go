@@ -48,6 +48,7 @@ type Settings struct {
 	// Missing, if set, may know why the copy of a source topic, or some of its partitions, does not exist.
 	Missing    func(topic string) *problem.Problem
 	Provenance Provenance // optional
+	Schemas    Schemas    // optional
 	// Stranded, if set, is asked at every resume what a failover has left for the lane. met says that the last turn
 	// was watched, and ended at a record. An error blocks the lane.
 	Stranded func(ctx context.Context, source, target *logs.Partition, met bool) (Stranding, error)

@@ -121,6 +121,11 @@ func (d *driver) settings(ctx context.Context, source, target *logs.Partition) (
 			return settings, err
 		}
 	}
+	if schemas := d.schemas(); schemas != nil {
+		if err := schemas.Admit(ctx, id.Topic); err != nil {
+			return settings, err
+		}
+	}
 	if p.Provenance != nil {
 		if err := p.Provenance.Admit(ctx, id.Topic, func(ctx context.Context) (bool, error) { return p.isAtLeastOnce(ctx, target) }); err != nil {
 			return settings, err

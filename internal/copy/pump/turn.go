@@ -2,6 +2,7 @@ package pump
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/kferry/kferry/internal/base/wait"
@@ -23,6 +24,8 @@ type turn struct {
 	ended     bool
 	wake      chan struct{} // for the driver. It is the turn's own, so that a late signal cuts no pause short
 	probeDue  bool
+
+	schemasUntil atomic.Int64 // the source offset before which all records have their schemas on the target
 
 	replica   int32 // the source broker that it reads from
 	racked    bool

@@ -53,6 +53,7 @@ func (c *flowCheck) inspect(ctx context.Context, needsOf func(*flow.Needs)) {
 	}
 	if sourceUp {
 		c.tryOffsets(ctx)
+		c.trySchemas(ctx)
 	}
 }
 

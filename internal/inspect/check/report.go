@@ -84,6 +84,7 @@ const (
 	Replicas Test = "replicas"
 	Limits   Test = "limits"
 	Offsets  Test = "offsets"
+	Schemas  Test = "schemas"
 )
 
 // Finding is one result of a test.
@@ -163,7 +164,7 @@ func (f *findings) troubles(tests ...Test) (n int) {
 
 func (f *findings) list() []Finding {
 	all := []Finding{}
-	for _, test := range []Test{Reach, Names, Rights, Replicas, Limits, Offsets} {
+	for _, test := range []Test{Reach, Names, Rights, Replicas, Limits, Offsets, Schemas} {
 		for _, s := range f.series {
 			if first := s.shown[0]; first.Test == test {
 				all = append(all, s.shown...)

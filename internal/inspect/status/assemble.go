@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/record/mm2"
 	"github.com/kferry/kferry/internal/sync/groups"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // Lanes chooses the topics whose lanes a view lists. Nil chooses none.
@@ -42,10 +43,14 @@ type viewInput struct {
 
 	accessGaps, groupGaps []readiness.Finding
 	accessKnown           bool
+
+	copiesSchemas  bool
+	schemas        *journal.SchemaCounts
+	schemaFindings []readiness.Finding
 }
 
 func inputOf(f *flow.Flow, viewer *detail) viewInput {
-	return viewInput{source: f.Source, target: f.Target, flags: f.Flags(), policy: f.Policy, driftsIn: f.Drifts, viewer: viewer}
+	return viewInput{source: f.Source, target: f.Target, flags: f.Flags(), policy: f.Policy, driftsIn: f.Drifts, copiesSchemas: f.Schemas.Enabled, viewer: viewer}
 }
 
 // reportedLane is a lane and who says so.
@@ -106,7 +111,7 @@ func falseFirst(a, b bool) int {
 func (e *viewInput) assemble(listed Lanes) Flow {
 	groups := e.groups()
 	flow := Flow{
-		Overview: Overview{Source: e.source, Target: e.target, ByteLimit: e.byteLimit, Workers: []Worker{}},
+		Overview: Overview{Source: e.source, Target: e.target, ByteLimit: e.byteLimit, Schemas: e.schemas, Workers: []Worker{}},
 		Topics:   []Topic{},
 		Groups:   []Group{},
 		Gaps:     gapsOf(e.losses),
@@ -252,4 +257,10 @@ func (e *viewInput) addJournal(state *journal.State) {
 	e.repairs, e.owed = journal.All[journal.Repaired](state), state.OwedRepairs()
 	e.accessGaps, e.accessKnown = groups.RecallGaps(state, journal.AccessGaps)
 	e.groupGaps, _ = groups.RecallGaps(state, journal.GroupGaps)
+	if e.copiesSchemas {
+		e.schemaFindings = schemas.Recall(state)
+		if counts, ok := state.SchemaCounts(); ok {
+			e.schemas = &counts
+		}
+	}
 }

@@ -58,6 +58,9 @@ func (p *page) flow(flow Flow) {
 		}
 		p.line("  pads:   %s", left)
 	}
+	if s := flow.Schemas; s != nil {
+		p.line("  schema: %d of %s copied, in %s", s.Versions-s.Lacking, display.Plural(s.Versions, "version"), display.Plural(s.Subjects, "subject"))
+	}
 	p.line("  move:   %s", flow.Move.Summary())
 	if flow.LostRecords > 0 {
 		p.line("  lost:   %s in %s", plural(flow.LostRecords, "record"), plural(int64(len(flow.Gaps)), "gap"))

@@ -19,7 +19,7 @@ const (
 // judgeMove completes a view with the verdict on a move. The lanes' facts are the view's own, and the rest
 // are the leader's.
 func (e *viewInput) judgeMove(view *Flow, report groupsReport) {
-	facts := readiness.Facts{Source: e.source, Target: e.target, Flags: e.flags, Remembered: e.accessGaps}
+	facts := readiness.Facts{Source: e.source, Target: e.target, Flags: e.flags, Remembered: slices.Concat(e.accessGaps, e.schemaFindings)}
 	if !slices.ContainsFunc(e.workers, leadsGroups) {
 		facts.Remembered = slices.Concat(facts.Remembered, e.groupGaps)
 	}

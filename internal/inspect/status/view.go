@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kferry/kferry/internal/base/problem"
+	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/offsets/readiness"
 )
 
@@ -77,6 +78,8 @@ type Overview struct {
 	LaneStates  map[State]int `json:"lane_states" doc:"How many lanes are in each state"`
 	LostRecords int64         `json:"lost_records" doc:"Source offsets in gaps"`
 	ByteLimit   int64         `json:"limit_bytes_per_second" doc:"Set by 'kferry limit'; 0 is none"`
+
+	Schemas *journal.SchemaCounts `json:"schemas,omitempty" doc:"What the target's registry has to have and lacks, as the leader last found"`
 
 	Move     readiness.Standing `json:"move" doc:"The verdict on moving all of the flow's applications now"`
 	Problems []Finding          `json:"problems" nullable:"false"`

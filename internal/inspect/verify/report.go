@@ -6,15 +6,18 @@ import (
 	"strings"
 
 	"github.com/kferry/kferry/internal/base/problem"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 // Report is the outcome of a run.
 type Report struct {
 	Records     int64  `json:"records"`     // compared, and equal
-	Differences int    `json:"differences"` // lanes that have one
+	Differences int    `json:"differences"` // lanes and subjects that have one
 	Incomplete  int    `json:"incomplete"`  // lanes with a range that could not be compared
 	Failed      int    `json:"failed"`      // lanes that could not be read
 	Lanes       []Lane `json:"lanes"`
+	// Schemas has a report for each flow that copies them, with only the subjects that lack a version.
+	Schemas []schemas.Report `json:"schemas,omitempty"`
 }
 
 // Lane is the outcome for one partition of a flow.

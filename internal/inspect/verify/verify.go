@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/base/parallel"
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/flow"
+	"github.com/kferry/kferry/internal/sync/schemas"
 )
 
 const (
@@ -33,6 +34,7 @@ type Options struct {
 // What is wrong with a single lane is in the report, not the error.
 func Run(ctx context.Context, flows []*flow.Flow, opts Options) (Report, error) {
 	var jobs []*laneJob
+	report := Report{Lanes: []Lane{}}
 	keyTables := semaphore.NewWeighted(keyTableBytes)
 	for _, opened := range flows {
 		f := &verifiedFlow{Flow: opened, keyTables: keyTables}
@@ -67,11 +69,29 @@ func Run(ctx context.Context, flows []*flow.Flow, opts Options) (Report, error) 
 	meter := &meter{report: opts.Progress}
 	parallel.Each(jobs, questionsAtOnce, func(_ int, j *laneJob) { j.measure(ctx, meter) })
 	parallel.Each(jobs, lanesAtOnce, func(_ int, j *laneJob) { j.run(ctx, meter) })
-	report := Report{Lanes: []Lane{}}
 	for _, j := range jobs {
 		report.add(j.result)
 	}
+	for _, f := range flows {
+		if err := report.addSchemas(ctx, f, opts.Topics); err != nil {
+			return Report{}, err
+		}
+	}
 	return report, ctx.Err()
+}
+
+// addSchemas counts each subject that lacks a version as a difference, since a record may need that.
+func (r *Report) addSchemas(ctx context.Context, f *flow.Flow, topics []string) error {
+	if !f.Schemas.Enabled {
+		return nil
+	}
+	compared, err := schemas.Compare(ctx, f, schemas.Versions)
+	compared.Copies = slices.DeleteFunc(compared.Copies, func(c schemas.Copy) bool {
+		return len(c.Lacking) == 0 || len(topics) > 0 && c.Topic != "" && !slices.Contains(topics, c.Topic)
+	})
+	compared.OK = len(compared.Copies) == 0
+	r.Schemas, r.Differences = append(r.Schemas, compared), r.Differences+len(compared.Copies)
+	return err
 }
 
 type meter struct {

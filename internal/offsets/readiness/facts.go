@@ -19,7 +19,7 @@ type Facts struct {
 	Groups     []Group     `json:"groups,omitempty"`
 	Shortfalls []Shortfall `json:"shortfalls,omitempty"`
 	Errors     []string    `json:"errors,omitempty"` // why some of the facts may be missing
-	// Remembered are gaps that a worker found while it could still ask the source.
+	// Remembered are findings on schemas, and gaps that a worker found while it could still ask the source.
 	Remembered []Finding `json:"-"`
 }
 

@@ -25,6 +25,7 @@ const (
 	Transaction       Kind = "transaction"
 	TargetTransaction Kind = "transaction-on-target"
 	Copy              Kind = "copy"
+	Schemas           Kind = "schemas"
 	Error             Kind = "error"
 )
 
@@ -35,6 +36,7 @@ const (
 	State      Kind = "state"
 	Stranded   Kind = "stranded"
 	Offsets    Kind = "offsets"
+	Unreadable Kind = "schema-conflict"
 )
 
 // Gaps.
@@ -63,12 +65,12 @@ func (k Kind) Level() Level {
 
 // Passes reports whether waiting can end a finding of the kind.
 func (k Kind) Passes() bool {
-	return slices.Contains([]Kind{Members, TargetMembers, Commits, Producers, Transaction, TargetTransaction, Copy, Error}, k)
+	return slices.Contains([]Kind{Members, TargetMembers, Commits, Producers, Transaction, TargetTransaction, Copy, Schemas, Error}, k)
 }
 
 // Acceptable lists the kinds that an operator may accept. No move can be made despite the other blockers.
 func Acceptable() []Kind {
-	return []Kind{Members, Commits, Producers, Transaction, TargetTransaction, Copy, Missing, Partitions, State, Offsets, Access, Login, LeftBehind}
+	return []Kind{Members, Commits, Producers, Transaction, TargetTransaction, Copy, Schemas, Missing, Partitions, State, Offsets, Unreadable, Access, Login, LeftBehind}
 }
 
 // Finding is one thing that stands against a move, or that it would cost.

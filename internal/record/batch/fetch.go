@@ -68,3 +68,13 @@ func (f Fetch) HasBatchBefore(offset int64) bool {
 	b, _, _ := Next(f.Data)
 	return b != nil && b.BaseOffset() < offset
 }
+
+// Reaches reports whether the data has a whole batch with an offset from the given one on.
+func (f Fetch) Reaches(offset int64) bool {
+	for b, rest, _ := Next(f.Data); b != nil; b, rest, _ = Next(rest) {
+		if b.EndOffset() > offset {
+			return true
+		}
+	}
+	return false
+}

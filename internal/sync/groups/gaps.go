@@ -21,10 +21,15 @@ const (
 // RememberGaps puts by, for a failover, the gaps among some facts.
 func RememberGaps(ctx context.Context, f *flow.Flow, part journal.GapsPart, facts readiness.Facts) error {
 	facts.Source, facts.Target, facts.Flags, facts.Move = f.Source, f.Target, f.Flags(), readiness.Failover
+	return RememberFindings(ctx, f, part, slices.DeleteFunc(readiness.Judge(facts).Findings, func(found readiness.Finding) bool { return found.Level != readiness.Gap }))
+}
+
+// RememberFindings puts by the first of some findings, unless the journal has them.
+func RememberFindings(ctx context.Context, f *flow.Flow, part journal.GapsPart, findings []readiness.Finding) error {
 	record := journal.Gaps{Part: part, Gaps: []journal.Gap{}}
 	some := func(names []string) []string { return append([]string(nil), names[:min(len(names), maxNamesInGap)]...) }
-	for _, found := range readiness.Judge(facts).Findings {
-		if found.Level == readiness.Gap && len(record.Gaps) < maxGaps {
+	for _, found := range findings {
+		if len(record.Gaps) < maxGaps {
 			record.Gaps = append(record.Gaps, journal.Gap{
 				Kind: string(found.Kind), Subject: found.Subject, Cause: found.Cause, Remedy: found.Remedy, Groups: some(found.Groups), Topics: some(found.Topics),
 			})
