@@ -15,6 +15,7 @@ type catchUp struct {
 	speed, cpu     goal
 	share          goal   // of the speed of another workload, in place of a comparison with MirrorMaker 2
 	of             string // that workload
+	transformed    bool   // kferry adds a header to each record
 	identical      bool   // kferry keeps offsets so
 	schemas        bool   // it copies those too
 }
@@ -28,7 +29,7 @@ type catchUpFigures struct {
 func (c catchUp) run(t harness.T, r *rig) []row {
 	b := r.fill(t, c.shape)
 	ours, theirs := both(t, r, func(t harness.T, who copier) (none catchUpFigures) {
-		if who == mm2 && c.share != (goal{}) {
+		if who == mm2 && c.of != "" {
 			return none
 		} else if who == mm2 {
 			return c.copy(t, r, b, mm2)
@@ -54,7 +55,7 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: memory},
 		{measure: "brokers' CPU s per million", kferry: ours.brokerCPU, mm2: theirs.brokerCPU},
 	}
-	if base := r.speeds[c.of]; c.share != (goal{}) && base > 0 {
+	if base := r.speeds[c.of]; base > 0 {
 		rows = append(rows, row{measure: "share of the speed of " + c.of, kferry: ours.perSecond / base, moreIsBetter: true, limit: c.share.must, aim: c.share.aim})
 	}
 	return rows
@@ -70,6 +71,9 @@ func (c catchUp) copy(t harness.T, r *rig, b *backlog, who copier) catchUpFigure
 		settings = append(settings, tunedMM2(f, b.shape)...)
 	}
 	perPartition := b.perPartition // offsets
+	if c.transformed {
+		settings = append(settings, "transforms=mark", "transforms.mark.type=InsertHeader", "transforms.mark.header=via", "transforms.mark.value.literal=kferry")
+	}
 	if who == kferry && c.identical {
 		settings, perPartition = append(settings, identical), r.source.EndOffsets(t, b.topic)[0]
 	}

@@ -21,6 +21,7 @@ func workloads() []workload {
 		{name: "lz4", shape: lz4, speed: goal{5, 8}, cpu: goal{25, 50}},
 		{name: "identical-lz4", shape: lz4, identical: true, of: "lz4", share: goal{must: 0.9}},
 		{name: "schemas-lz4", shape: lz4, schemas: true, of: "lz4", share: goal{must: 0.9}},
+		{name: "transformed", shape: lz4, transformed: true, of: "lz4"},
 		{name: "far-source", shape: lz4, source: far, speed: goal{5, 7}, cpu: goal{25, 40}},
 		{name: "far-target", shape: lz4, target: far, speed: goal{6.5, 9}, cpu: goal{30, 50}},
 		{name: "tls", shape: lz4, source: secure, target: secure},

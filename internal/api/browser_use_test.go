@@ -47,7 +47,7 @@ func newStage(t *testing.T, flows ...api.Flow) *stage {
 	return s
 }
 
-func (s *stage) show(flows ...api.Flow) { s.handler.Store(api.NewHandler(flows, nil, nil)) }
+func (s *stage) show(flows ...api.Flow) { s.handler.Store(api.NewHandler(fixed(flows...), nil, nil)) }
 
 // spikedSeries has a mean of 10 throughout, and a peak of 900 in its first step.
 func spikedSeries() status.Series {

@@ -25,8 +25,11 @@ type Flow interface {
 	Ready() bool
 }
 
+// Flows returns the flows that a worker runs now.
+type Flows func() []Flow
+
 // NewHandler returns all routes. With users, all but the probes need a login, and with hosts a known Host.
-func NewHandler(flows []Flow, users *Users, hosts *hosts) http.Handler {
+func NewHandler(flows Flows, users *Users, hosts *hosts) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("/v2/", inTurns(lazily(func() http.Handler { return newREST(flows) })))
 	private.Handle("/metrics", metricsHandler(flows))

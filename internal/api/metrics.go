@@ -16,7 +16,7 @@ import (
 
 const maxScrapes = 4
 
-func metricsHandler(flows []Flow) http.Handler {
+func metricsHandler(flows Flows) http.Handler {
 	build := func(perPartition bool) http.Handler {
 		return lazily(func() http.Handler {
 			registry := prometheus.NewRegistry()
@@ -40,7 +40,7 @@ func metricsHandler(flows []Flow) http.Handler {
 // collector turns views into metrics at each scrape. Counters are this worker's own, so that they add
 // up across workers; gauges are the whole flow's, so that one worker is enough to alert on.
 type collector struct {
-	flows        []Flow
+	flows        Flows
 	perPartition bool
 
 	healthy, workers, problems, warnings, limit, checkpointAge, info *prometheus.Desc
@@ -50,7 +50,7 @@ type collector struct {
 	moveReady, moveFindings, topicReady, schemaVersions              *prometheus.Desc
 }
 
-func newCollector(flows []Flow, perPartition bool) *collector {
+func newCollector(flows Flows, perPartition bool) *collector {
 	describe := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc("kferry_"+name, help, slices.Concat([]string{"flow", "source", "target"}, labels), nil)
 	}
@@ -94,7 +94,7 @@ func newCollector(flows []Flow, perPartition bool) *collector {
 func (c *collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	for _, flow := range c.flows {
+	for _, flow := range c.flows() {
 		var lanes status.Lanes
 		if c.perPartition {
 			lanes = status.AllLanes

@@ -18,13 +18,13 @@ func alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 // It does not follow the clusters' health. All workers share that, and would leave their service
 // together just when people need the dashboard.
 type readyProbe struct {
-	flows   []Flow
+	flows   Flows
 	started atomic.Bool
 }
 
 func (r *readyProbe) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	if !r.started.Load() && !slices.ContainsFunc(r.flows, hasStarted) {
-		http.Error(w, fmt.Sprintf("not ready: this worker has not joined %d of its %[1]d flows; /v2/replications says why", len(r.flows)),
+	if !r.started.Load() && !slices.ContainsFunc(r.flows(), hasStarted) {
+		http.Error(w, fmt.Sprintf("not ready: this worker has not joined %d of its %[1]d flows; /v2/replications says why", len(r.flows())),
 			http.StatusServiceUnavailable)
 		return
 	}

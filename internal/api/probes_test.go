@@ -41,7 +41,7 @@ func TestADeadClusterLeavesAWorkerReady(t *testing.T) {
 
 func TestAWorkerStaysReadyWhenItLosesItsGroup(t *testing.T) {
 	flow := calm("A", "B", "orders")
-	handler := api.NewHandler([]api.Flow{&flow}, nil, nil)
+	handler := api.NewHandler(fixed(&flow), nil, nil)
 	for _, flow.Healthy = range []bool{true, false} {
 		answer := httptest.NewRecorder()
 		handler.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/readyz", nil))

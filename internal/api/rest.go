@@ -16,9 +16,9 @@ import (
 )
 
 // rest holds the routes under /v2. Their OpenAPI description is made from the types here.
-type rest struct{ flows []Flow }
+type rest struct{ flows Flows }
 
-func newREST(flows []Flow) http.Handler {
+func newREST(flows Flows) http.Handler {
 	config := huma.DefaultConfig("kferry", "2")
 	config.Info.Description = "The state and history of a worker's flows. Any worker answers for the whole of each flow that it runs."
 	config.OpenAPIPath = "/v2/openapi"
@@ -70,7 +70,7 @@ type FlowPath struct {
 }
 
 func (r rest) find(path FlowPath) (Flow, error) {
-	for _, flow := range r.flows {
+	for _, flow := range r.flows() {
 		if source, target := flow.Clusters(); source == path.Source && target == path.Target {
 			return flow, nil
 		}
@@ -86,7 +86,7 @@ type statusInput struct {
 func (r rest) status(in *statusInput) (status.Report, error) {
 	wanted := func(topic, target string) bool { return in.Topic == "" || in.Topic == topic || in.Topic == target }
 	report := status.Report{Time: time.Now().UTC(), Flows: []status.Flow{}}
-	for _, flow := range r.flows {
+	for _, flow := range r.flows() {
 		view := flow.View(func(topic, target string) bool { return in.Lanes && wanted(topic, target) })
 		view.Topics = slices.DeleteFunc(view.Topics, func(t status.Topic) bool { return !wanted(t.Topic, t.TargetTopic) })
 		report.Flows = append(report.Flows, view)
@@ -101,7 +101,7 @@ type Replications struct {
 
 func (r rest) replications(*struct{}) (Replications, error) {
 	body := Replications{Replications: []status.Overview{}}
-	for _, flow := range r.flows {
+	for _, flow := range r.flows() {
 		body.Replications = append(body.Replications, flow.View(nil).Overview)
 	}
 	return body, nil

@@ -83,7 +83,7 @@ func (r rest) downstreamMetrics(in *struct {
 	Topic  string `path:"downstreamTopic" doc:"The topic's name on the target"`
 	SeriesInput
 }) (TopicSeries, error) {
-	flows := slices.DeleteFunc(slices.Clone(r.flows), func(flow Flow) bool {
+	flows := slices.DeleteFunc(slices.Clone(r.flows()), func(flow Flow) bool {
 		_, target := flow.Clusters()
 		return target != in.Target
 	})

@@ -107,7 +107,7 @@ func (s *Server) URL() string {
 func (s *Server) Close() { s.listener.Close() }
 
 // Serve answers for the flows until ctx ends.
-func (s *Server) Serve(ctx context.Context, flows []Flow) {
+func (s *Server) Serve(ctx context.Context, flows Flows) {
 	s.log.Info("listening", "address", s.Address(), "url", s.URL())
 	if !s.onLoopback() {
 		if s.users == nil {

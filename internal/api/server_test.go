@@ -33,7 +33,7 @@ func start(t *testing.T, options api.Options, flows ...api.Flow) *api.Server {
 		t.Fatal(err)
 	}
 	var serving sync.WaitGroup
-	serving.Go(func() { server.Serve(t.Context(), flows) })
+	serving.Go(func() { server.Serve(t.Context(), fixed(flows...)) })
 	t.Cleanup(serving.Wait)
 	return server
 }

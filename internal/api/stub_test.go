@@ -95,7 +95,7 @@ func troubled() stub {
 }
 
 func serve(t *testing.T, flows ...api.Flow) *httptest.Server {
-	server := httptest.NewServer(api.NewHandler(flows, nil, nil))
+	server := httptest.NewServer(api.NewHandler(fixed(flows...), nil, nil))
 	t.Cleanup(server.Close)
 	return server
 }
@@ -134,3 +134,5 @@ func getJSON[Body any](t *testing.T, server *httptest.Server, path string) (body
 	}
 	return body
 }
+
+func fixed(flows ...api.Flow) api.Flows { return func() []api.Flow { return flows } }

@@ -40,7 +40,7 @@ is refused.`,
 			if err != nil {
 				return err
 			}
-			file, err := config.Load(args[0], config.Options{Clusters: clusters})
+			file, err := config.Load(args[0], config.Options{Clusters: clusters, Offline: opts.Offline})
 			if err != nil {
 				return err
 			}

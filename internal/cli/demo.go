@@ -62,7 +62,7 @@ func runDemo(cmd *cobra.Command, flags demoFlags) error {
 		return err
 	}
 	defer d.Close()
-	defer serve(cmd, server, d.Monitors())()
+	defer serve(cmd, server, d.Monitors)()
 
 	var screen demoScreen = demoLines{cmd.OutOrStdout()}
 	if !flags.json {

@@ -35,10 +35,12 @@ func (f *httpFlags) listen(cmd *cobra.Command, log *slog.Logger) (*api.Server, e
 }
 
 // serve answers for the flows until stop is called, and so also while a worker drains.
-func serve(cmd *cobra.Command, server *api.Server, monitors []*status.Monitor) (stop func()) {
-	flows := make([]api.Flow, len(monitors))
-	for i, monitor := range monitors {
-		flows[i] = monitor
+func serve(cmd *cobra.Command, server *api.Server, monitors func() []*status.Monitor) (stop func()) {
+	flows := func() (flows []api.Flow) {
+		for _, monitor := range monitors() {
+			flows = append(flows, monitor)
+		}
+		return flows
 	}
 	return parallel.Start(context.WithoutCancel(cmd.Context()), func(ctx context.Context) { server.Serve(ctx, flows) })
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -36,10 +37,13 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		return exitDone
 	case errors.Is(err, errAnswerIsNo):
 		return exitNo
+	case root.Flag("log-format").Value.String() == "json":
+		p := problem.From(err)
+		slog.New(slog.NewJSONHandler(stderr, nil)).Error(err.Error(), "kind", p.Kind, "cause", p.Cause, "remedy", p.Remedy)
 	default:
 		fmt.Fprintln(stderr, "kferry:", problem.Printable(err.Error()))
-		return exitCannotRun
 	}
+	return exitCannotRun
 }
 
 func newRoot() *cobra.Command {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/pprof"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,7 @@ import (
 
 type runFlags struct {
 	clusters   []string
+	watch      bool
 	http       httpFlags
 	cpuProfile string
 }
@@ -24,11 +27,11 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE [--clusters X Y]",
 		Short: "Run a worker that copies the file's flows",
-		Long: `Run copies every enabled flow of a MirrorMaker 2 properties file, or of Connect JSON. Start it on more
-machines with the same file to share the work and to survive the loss of one.
+		Long: `Run copies every enabled flow of a MirrorMaker 2 properties file, of Connect JSON or of a Strimzi resource.
+Start it on more machines with the same file to share the work and to survive the loss of one.
 
 A cluster that is down holds up only its own flows, and the log says why. SIGTERM or Ctrl-C lets the
-batches in flight finish, journals the positions and exits 0.`,
+batches in flight finish, journals the positions and exits 0. SIGHUP applies the changed file.`,
 		Example: `  kferry run mm2.properties
   kferry run mm2.properties --clusters backup --listen 0.0.0.0:6670`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -44,6 +47,7 @@ batches in flight finish, journals the positions and exits 0.`,
 		},
 	}
 	cmd.Flags().StringSliceVar(&flags.clusters, "clusters", nil, "run only the flows into these clusters, as in `X Y`")
+	cmd.Flags().BoolVar(&flags.watch, "watch-config", false, "apply the file whenever it changes, as SIGHUP does")
 	flags.http.addTo(cmd)
 	flags.http.addSecurityTo(cmd)
 	cmd.Flags().StringVar(&flags.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file`")
@@ -52,6 +56,9 @@ batches in flight finish, journals the positions and exits 0.`,
 }
 
 func runWorker(cmd *cobra.Command, path string, flags runFlags) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	log, err := newLogger(cmd)
 	if err != nil {
 		return err
@@ -65,6 +72,7 @@ func runWorker(cmd *cobra.Command, path string, flags runFlags) error {
 		return err
 	}
 	defer w.Close()
+	w.Hangups, w.Watch = hangups, flags.watch
 	if flags.cpuProfile != "" {
 		stop, err := profileCPU(flags.cpuProfile)
 		if err != nil {
@@ -75,7 +83,7 @@ func runWorker(cmd *cobra.Command, path string, flags runFlags) error {
 
 	switch server, err := flags.http.listen(cmd, log); {
 	case err == nil:
-		defer serve(cmd, server, w.Monitors())()
+		defer serve(cmd, server, w.Monitors)()
 	case errors.Is(err, api.ErrDefaultTaken):
 		log.Warn("copying without HTTP", "cause", err, "remedy", "give this worker another address with --listen")
 	default:

@@ -19,9 +19,12 @@ type Client struct {
 	Cluster   string   // alias in `clusters`
 	Bootstrap []string // host:port
 	Written   []string // the same as the file has them, perhaps with a listener's name in front
+	Canonical bool     // the hosts in Bootstrap are aliases, to be replaced with the names behind them
 	ID, Rack  string
 	Security  Security
 }
+
+const canonicalLookup = "resolve_canonical_bootstrap_servers_only"
 
 // role is one of a flow's clients, and the prefixes that its keys may have, the strongest first.
 type role struct {
@@ -121,6 +124,9 @@ func (r *reader) client(as role) Client {
 	client := Client{Cluster: as.cluster, ID: cmp.Or(trim(values["client.id"]), "kferry-"+as.name), Rack: trim(values["client.rack"])}
 	if e := found["bootstrap.servers"]; e != nil {
 		client.Bootstrap, client.Written = r.addresses(e)
+	}
+	if e := found["client.dns.lookup"]; e != nil {
+		client.Canonical = r.choice(e, "use_all_dns_ips", "default", canonicalLookup) == canonicalLookup
 	}
 	var err error
 	client.Security, err = parseSecurity(values, func(name string) string {

@@ -36,10 +36,10 @@ func (c connector) haltedState() string {
 }
 
 // connectors holds the entries of a flow's enabled connectors, by kind.
-type connectors [3][]*entry
+type connectors [3][][]*entry
 
 func (c *connectors) anyEnabled() bool {
-	return c != nil && slices.ContainsFunc(c[:], func(entries []*entry) bool { return entries != nil })
+	return c != nil && slices.ContainsFunc(c[:], func(ofKind [][]*entry) bool { return ofKind != nil })
 }
 
 // owner is the connector whose value counts where they disagree.
@@ -65,7 +65,8 @@ func (r *reader) addConnectors(configs []connector) {
 	for _, c := range configs {
 		entries := c.entries
 		class := findEntry(entries, "connector.class")
-		kind := slices.Index(connectorClasses, strings.TrimPrefix(trim(class.value), mirrorPackage))
+		// Connect knows a class by its name alone, and without the last word too.
+		kind := slices.Index(connectorClasses, strings.TrimSuffix(strings.TrimPrefix(trim(class.value), mirrorPackage), "Connector")+"Connector")
 		if kind < 0 {
 			r.refuseValue(class, mirrorPackage+strings.Join(connectorClasses, ", or "))
 			return
@@ -84,10 +85,10 @@ func (r *reader) addConnectors(configs []connector) {
 		if r.connect[flow] == nil {
 			r.connect[flow], flows = &connectors{}, append(flows, flow)
 		}
-		if r.connect[flow][kind] != nil {
-			r.refuse(class, "is a second "+connectorClasses[kind]+" for "+flow, "merge the two, or give one another source.cluster.alias")
+		if connectorKind(kind) != sourceConnector {
+			entries = r.withoutTransforms(entries)
 		}
-		r.connect[flow][kind] = entries
+		r.connect[flow][kind] = append(r.connect[flow][kind], entries)
 	}
 	for _, flow := range halted {
 		if present := r.connect[flow]; present != nil && present[sourceConnector] == nil {
@@ -103,6 +104,15 @@ func (r *reader) addConnectors(configs []connector) {
 		merged = append(merged, r.mergeConnectors(flow)...)
 	}
 	r.add(merged)
+}
+
+func (r *reader) withoutTransforms(entries []*entry) []*entry {
+	return slices.DeleteFunc(entries, func(e *entry) bool {
+		if e.written == "transforms" && trim(e.value) != "" {
+			r.warn(NoEffect, e, "has no effect: checkpoints and heartbeats are not transformed")
+		}
+		return isTransformKey(e.written)
+	})
 }
 
 func (r *reader) refuseNoConnector(configs []connector) {
@@ -137,10 +147,15 @@ func (r *reader) connectorFlow(class *entry, entries []*entry) string {
 }
 
 func (r *reader) mergeConnectors(flow string) []*entry {
-	var merged []*entry
+	r.joinGroups(flow)
+	merged := r.setApart(flow)
 	winners := map[string]*entry{}
 	for _, owned := range []bool{true, false} {
-		for kind, entries := range r.connect[flow] {
+		for kind, ofKind := range r.connect[flow] {
+			var entries []*entry // the last wins: that of the first connector
+			for _, one := range slices.Backward(ofKind) {
+				entries = append(entries, one...)
+			}
 			for _, e := range slices.Backward(entries) {
 				if (owner(e.written) == connectorKind(kind)) != owned || slices.Contains([]string{"name", "connector.class", "enabled"}, e.written) {
 					continue
@@ -186,10 +201,11 @@ func (r flowReader) limitToConnectors(f *Flow) {
 		r.warn(Suspicious, &entry{}, f.Name()+" copies no topic, and so translates no offset: the file has no MirrorSourceConnector for it")
 		return
 	}
-	if name := findEntry(present[sourceConnector], "name"); name != nil {
+	if name := findEntry(present[sourceConnector][0], "name"); name != nil {
 		r.refuseStraySecret("name", name)
 		f.MM2.Connector = trim(name.value)
 	}
+	f.MoreConnectors = r.moreConnectors(*f)
 	if r.byKey[r.own("offset.storage.topic")] == nil && f.MM2.ConnectorOffsetsTopic == "" {
 		r.warn(Suspicious, &entry{}, f.Name()+" will not find what the connector has copied, and so copy it again; "+
 			"to take over, add the Connect worker's offset.storage.topic to the connector's config")

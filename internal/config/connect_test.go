@@ -65,11 +65,31 @@ func TestBadConnectorsAreRefusedByKeyAndLine(t *testing.T) {
 		{`"tasks.max": null`, `"transforms": "mask"`, "transforms (line 3)"},
 		{`"weak",`, `hunter2,`, "not valid JSON at line 4"},
 		{`}}`, `}`, "not valid JSON at line 5"},
-		{`}}`, `}}` + sourceJSON, "is a second MirrorSourceConnector for east->west"},
+		{`}}`, `}}` + strings.Replace(sourceJSON, "w:9092", "x:9092", 1), "target.cluster.bootstrap.servers (line 2) is not the same in another connector"},
 		{`{"name"`, "// from the wiki\n{\"name\"", "something other than { or [ comes first"},
 		{`null`, strings.Repeat("[", 100), "nested over"},
 		{`connector.class`, `class`, "no object in it has a connector.class"},
 	} {
 		requireRefusal(t, strings.Replace(sourceJSON, c[0], c[1], 1), c[2])
+	}
+}
+
+func TestSeveralSourceConnectorsKeepTheirOwnTopicsNamesAndOffsets(t *testing.T) {
+	connector := func(name, class, keys string) string {
+		return `{"name": "` + name + `", "connector.class": "` + class + `", "offset.storage.topic": "o", ` + connectClusters + `, ` + keys + `}`
+	}
+	file := mustParse(t, connector("one", "MirrorSource", `"topics": "a.*, both, alike"`)+
+		connector("two", "MirrorSourceConnector", `"topics": "b.*", "topics.exclude": "b2", "replication.policy.class": "io.strimzi.kafka.connect.mirror.IdentityReplicationPolicy"`)+
+		connector("three", "MirrorSource", `"topics": "c, alike", "transforms": "x", "transforms.x.type": "DropHeaders", "transforms.x.headers": "h",
+			"transforms.x.predicate": "p", "predicates": "p", "predicates.p.type": "TopicNameMatches", "predicates.p.pattern": "east.c"`)+
+		connector("g", "MirrorCheckpoint", `"groups": "g.*"`)+connector("h", "MirrorCheckpoint", `"groups": "h.*"`))
+	f := file.Flows[0]
+	same(t, []any{len(file.Flows), file.Warnings}, []any{1, []config.Warning(nil)})
+	same(t, targets(f, config.Lists{}, "a1 b1 b2 c d alike"), "east.a1 b1 - east.c - east.alike")
+	same(t, []string{f.ConnectorOf("a1").Name, f.ConnectorOf("b1").Name, f.ConnectorOf("c").Name, f.ConnectorOf("alike").Name}, []string{"one", "two", "three", "one"})
+	same(t, []int{len(f.RecordFilter("a1").Edits), len(f.RecordFilter("c").Edits)}, []int{0, 1})
+	same(t, []bool{f.Groups.Passes("g1"), f.Groups.Passes("h1"), f.Groups.Passes("i1")}, []bool{true, true, false})
+	if route := f.RouteTopic("both", config.Lists{}); route.Copied || route.Err == nil || !strings.Contains(route.Rule, "one and two") {
+		t.Errorf("a topic that would get two names is %+v", route)
 	}
 }

@@ -1,4 +1,4 @@
-// Package config turns a MirrorMaker 2 properties file, or Connect JSON, into typed settings.
+// Package config turns a MirrorMaker 2 properties file, Connect JSON or a Strimzi resource into typed settings.
 package config
 
 import (
@@ -19,12 +19,15 @@ type File struct {
 	AllFlows    []Flow // before --clusters
 	Warnings    []Warning
 	MemoryBytes int64
+
+	origin
 }
 
 // Options is what a configuration depends on besides its text.
 type Options struct {
 	Clusters  []string                        // keep only the flows into these; empty keeps all
 	LookupEnv func(key string) (string, bool) // nil is the process's environment
+	Offline   bool                            // nothing will connect, so Kubernetes Secrets need not be there
 }
 
 // WarningKind classifies a warning. Kinds appear in JSON, so they never change.

@@ -30,9 +30,11 @@ type Flow struct {
 	Offsets        Offsets `json:",omitzero"`
 	Schemas        Schemas `json:",omitzero"`
 	Policy         mm2.Policy
-	Renames        []Rename // the first that matches replaces the policy's name
-	CopyHeartbeats bool     // heartbeat topics bypass the filters
-	Before4        bool     // the file is for a MirrorMaker 2 before 4.0, which takes more names for internal
+	Renames        []Rename          // the first that matches replaces the policy's name
+	Transforms     []Transform       `json:",omitempty"`
+	MoreConnectors []SourceConnector `json:",omitempty"` // after the first, whose settings are the flow's own
+	CopyHeartbeats bool              // heartbeat topics bypass the filters
+	Before4        bool              // the file is for a MirrorMaker 2 before 4.0, which takes more names for internal
 
 	ReadCommitted bool
 	Start         Start
@@ -64,7 +66,7 @@ type Flow struct {
 // MM2 is where MirrorMaker 2 keeps the state of a flow, for takeover and handback.
 type MM2 struct {
 	Group     string // its workers' group, on the target
-	Connector string // the source connector's name, in offset keys
+	Connector string // the first source connector's name, in offset keys
 
 	OffsetsTopic      string // the workers' offsets topic, on the target
 	OffsetsPartitions int32  // of a new offsets topic; -1 is the broker's default
@@ -95,6 +97,7 @@ type Job struct {
 type Start struct {
 	Latest bool
 	Time   time.Time
+	Ago    time.Duration `json:",omitempty"`
 }
 
 // Name is "A->B".

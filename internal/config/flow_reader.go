@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strconv"
+	"regexp"
 	"strings"
 	"time"
 
@@ -39,6 +39,9 @@ func (r flowReader) spellings(name string) []string {
 
 func (r flowReader) get(name string) *entry { return r.setting(name, r.spellings(name)...) }
 
+// meansOff is a value of enabled that MirrorMaker 2 refuses, which stops only a flow that was not to run anyway.
+var meansOff = regexp.MustCompile(`(?i)^(false\W.*|["']false["'].*|(no|off|0)(\W.*)?|)$`)
+
 // state follows MirrorMaker 2's two steps. It first gives a worker to each pair with `enabled` or with
 // heartbeats, reading both untrimmed; only a worker then reads `enabled` properly.
 func (r flowReader) state() (hasWorker, enabled bool) {
@@ -53,6 +56,9 @@ func (r flowReader) state() (hasWorker, enabled bool) {
 	switch {
 	case e == nil:
 		return hasWorker, false
+	case hasWorker && meansOff.MatchString(trim(e.value)):
+		r.warn(Suspicious, e, "is "+Quote(e.raw)+", which leaves "+r.flowName()+" off; write false, with nothing after it")
+		return true, false
 	case hasWorker:
 		return true, r.boolean(e)
 	case e.key == "enabled" && strings.EqualFold(trim(e.value), "true"):
@@ -65,7 +71,6 @@ func (r flowReader) state() (hasWorker, enabled bool) {
 
 func (r flowReader) read() Flow {
 	r.effective = nil
-	r.refuseUnsupported()
 	f := Flow{
 		Source:         r.source,
 		Target:         r.target,
@@ -80,6 +85,7 @@ func (r flowReader) read() Flow {
 		Offsets:        r.offsets(),
 		Policy:         r.policy(),
 		Renames:        r.renameRules(),
+		Transforms:     r.transforms(r.get),
 		CopyHeartbeats: r.boolean(r.get("heartbeats.replication.enabled")),
 		Before4:        r.before4,
 
@@ -110,19 +116,22 @@ func (r flowReader) read() Flow {
 	if r.connect != nil {
 		r.limitToConnectors(&f)
 	}
+	r.refuseUnsupported(f)
 	r.warnOfNames(f)
 	f.Settings = r.settings()
 	return f
 }
 
-func (r flowReader) refuseUnsupported() {
+func (r flowReader) refuseUnsupported(f Flow) {
 	for _, row := range refusedKeys() {
 		keys := append(r.connectorLevel(row.name), r.spellings(row.name)...)
 		if row.scope == scopeClient {
 			r.refuseUnless(row, r.pick(r.consumer().spellings(row.name)...))
 			keys = r.producer().spellings(row.name)
 		}
-		r.refuseUnless(row, r.pick(keys...))
+		if e := r.pick(keys...); row.name != "header.converter" || !r.acceptTextConverter(f, e) {
+			r.refuseUnless(row, e)
+		}
 	}
 }
 
@@ -144,12 +153,27 @@ func (r flowReader) alias(name, listed string) string {
 	return listed
 }
 
-func (r flowReader) policy() mm2.Policy {
-	class := r.get("replication.policy.class")
-	if name := trim(class.value); name != defaultPolicy && name != identityPolicy {
-		r.refuse(class, "is "+Quote(class.raw)+", which kferry cannot run",
-			"use "+identityPolicy+" to keep names, and kferry.rename rules for any other scheme")
+// keepsNames reads a policy's class. Only a full name says what a class does.
+func (r flowReader) keepsNames(class *entry) bool {
+	switch trim(class.value) {
+	case defaultPolicy:
+		return false
+	case identityPolicy, "io.strimzi.kafka.connect.mirror.IdentityReplicationPolicy", "com.amazonaws.kafka.samples.CustomMM2ReplicationPolicy":
+		return true
+	case mirrorPackage + "LegacyReplicationPolicy":
+		if suffix := r.pick(r.own(legacySuffix), legacySuffix); suffix != nil && trim(suffix.value) != "" {
+			r.refuse(suffix, "adds to each name, which kferry does not do for this policy", "remove it, and add a kferry.rename rule")
+		}
+		return true
 	}
+	r.refuse(class, "is "+Quote(class.raw)+", which kferry cannot run", "use "+identityPolicy+" to keep names, and kferry.rename rules for any other scheme")
+	return false
+}
+
+const legacySuffix = "replication.policy.remote.topic.suffix"
+
+func (r flowReader) policy() mm2.Policy {
+	identity := r.keepsNames(r.get("replication.policy.class"))
 	separator := r.get("replication.policy.separator")
 	if strings.ContainsFunc(separator.value, illegalInTopic) {
 		r.warn(Suspicious, separator, "is "+quoteName(separator.raw)+", so Kafka will refuse every name made with it; trailing spaces and quotes count here")
@@ -159,7 +183,7 @@ func (r flowReader) policy() mm2.Policy {
 		r.warn(Suspicious, dotted, "reads as false, because of the space after it")
 	}
 	return mm2.Policy{
-		Identity:       trim(class.value) == identityPolicy,
+		Identity:       identity,
 		Separator:      separator.value,
 		DottedInternal: !strings.EqualFold(dotted.value, "true"),
 	}
@@ -172,35 +196,6 @@ func (r flowReader) warnOfNames(f Flow) {
 	if e := r.peek(r.spellings("source.cluster.alias")...); e != nil && strings.ContainsFunc(f.SourceAlias, illegalInTopic) {
 		r.warn(Suspicious, e, "is "+quoteName(e.raw)+", so Kafka will refuse every name made with it")
 	}
-}
-
-func (r flowReader) start() Start {
-	latest := r.choice(r.get("auto.offset.reset"), "earliest", "latest") == "latest"
-	e := r.get("kferry.start.timestamp")
-	text := trim(e.value)
-	if text == "" {
-		return Start{Latest: latest}
-	}
-	at, ok := ParseTime(text)
-	if !ok {
-		r.refuseValue(e, TimeForms)
-	}
-	e.parsed = true
-	return Start{Time: at}
-}
-
-// TimeForms says what ParseTime accepts.
-const TimeForms = "a time with its zone, such as 2030-01-31T08:00:00Z, or milliseconds since 1970"
-
-// ParseTime reads the time of a record.
-func ParseTime(text string) (time.Time, bool) {
-	at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
-	if millis, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
-		at, err = time.UnixMilli(millis), nil
-	}
-	// A number of seconds, given by mistake, would fall in 1970.
-	at = at.UTC()
-	return at, err == nil && at.Year() >= 1980 && at.Year() <= 9999
 }
 
 func (r flowReader) compression() string {

@@ -73,18 +73,19 @@ func honouredSections() []section {
 			{"topics.blacklist", scopeFlow, honoured, "", "The old name of `topics.exclude`, which wins."},
 			{"heartbeats.replication.enabled", scopeFlow, honoured, "true", "Heartbeat topics bypass the filters."},
 			{"isolation.level", scopeConsumer, honoured, "read_committed", "`read_uncommitted` copies aborted records too."},
-			{"auto.offset.reset", scopeConsumer, honoured, "earliest", "Where a partition with no stored position starts: `earliest` or `latest`."},
+			{"auto.offset.reset", scopeConsumer, honoured, "earliest", "Where a partition with no stored position starts: `earliest`, `latest`, or so long ago as in `by_duration:P1DT12H`."},
 			{"kferry.start.timestamp", scopeFlow, honoured, "", "Starts such a partition at a time instead: `2030-01-31T08:00:00Z`, or milliseconds since 1970."},
 			{"kferry.compression.type", scopeFlow, honoured, "source", "`source` keeps each batch's codec. `none`, `gzip`, `snappy`, `lz4` or `zstd` recompresses, at a cost in CPU."},
 			{"errors.tolerance", scopeFlow, honoured, "none", "`all` skips a record that the target refuses, and puts it on record as a gap."},
 		}},
 		{"Names on the target", []key{
-			{"replication.policy.class", scopeFlow, honoured, defaultPolicy, "`" + identityPolicy + "` keeps names."},
+			{"replication.policy.class", scopeFlow, honoured, defaultPolicy, "`" + identityPolicy + "` keeps names. So do Strimzi's policy of that name, `LegacyReplicationPolicy` and AWS's sample `CustomMM2ReplicationPolicy`."},
 			{"replication.policy.separator", scopeFlow, honoured, ".", "Stands between the source's alias and a topic's name."},
 			{"replication.policy.internal.topic.separator.enabled", scopeFlow, honoured, "true", "`false` keeps dots in the names of internal topics."},
 			{"kferry.rename.*.pattern", scopeFlow, honoured, "", "The topics that a rename rule applies to."},
 			{"kferry.rename.*.replacement", scopeFlow, honoured, "", "Their whole name on the target, with `$1` for a group."},
 		}},
+		{"Transforms", rows(scopeFlow, honoured, "See [Transforms](transforms.md).", "transforms transforms.* predicates predicates.*")},
 		{"Topics on the target", []key{
 			{"replication.factor", scopeFlow, honoured, "2", "Of new copies; -1 is the broker's default. Unset, it is the source topic's, at least 2 and at most the number of brokers."},
 			{"refresh.topics.enabled", scopeFlow, honoured, "true", "Looks for new topics and partitions while running."},
@@ -144,6 +145,7 @@ func connectionKeys() []key {
 		{"bootstrap.servers", scopeConnection, honoured, "", "`host:port` of some of a cluster's brokers. Required."},
 		{"client.id", scopeConnection, honoured, "", "By default `kferry-` and the client's role."},
 		{"client.rack", scopeConnection, honoured, "", "Fetches from a replica in this rack, if the source's brokers offer one."},
+		{"client.dns.lookup", scopeConnection, honoured, "use_all_dns_ips", "`resolve_canonical_bootstrap_servers_only` replaces each bootstrap alias with the names of the hosts behind it, as Kerberos needs."},
 		{"security.protocol", scopeConnection, honoured, "PLAINTEXT", "Or `SSL`, `SASL_PLAINTEXT`, `SASL_SSL`."},
 	}
 	keys = append(keys, rows(scopeConnection, honoured, "TLS: see [Security](security.md).", `

@@ -6,10 +6,9 @@ import "slices"
 func refusedKeys() []key {
 	const (
 		bytesConverter = "org.apache.kafka.connect.converters.ByteArrayConverter"
-		unchanged      = "kferry copies records unchanged; remove the key if that is what you want"
+		unchanged      = "kferry copies keys, values and headers as bytes; remove the key if that is what you want"
 	)
 	return []key{
-		{"transforms", scopeFlow, refused, "", "kferry copies records unchanged; rename topics with kferry.rename rules, and do anything else downstream"},
 		{"key.converter", scopeStorage, refused, bytesConverter, unchanged},
 		{"value.converter", scopeStorage, refused, bytesConverter, unchanged},
 		{"header.converter", scopeStorage, refused, bytesConverter, unchanged},
@@ -29,7 +28,7 @@ func unneededKeys() []key {
 			name connector.class tasks.max tasks.max.enforce task.* worker.* workers.* connect.protocol rebalance.timeout.ms
 			scheduled.rebalance.max.delay.ms plugin.path plugin.discovery *.plugin.version config.action.reload
 			connector.client.config.override.policy topic.tracking.* topic.creation.* internal.topics.automatic.creation.enable
-			key.converter.* value.converter.* header.converter.* internal.key.converter* internal.value.converter* transforms.* predicates predicates.*`),
+			key.converter.* value.converter.* header.converter.* internal.key.converter* internal.value.converter*`),
 		group("workers talk through the target cluster; --listen serves the API", `
 			listeners listeners.* admin.listeners rest.* dedicated.mode.enable.internal.rest inter.worker.* access.control.* response.http.headers.config`),
 		group("kferry always copies each record once, without transactions", `
@@ -48,7 +47,7 @@ func unneededKeys() []key {
 		group("kferry retries until it works, and says what it waits for", `
 			retries retry.backoff.ms retry.backoff.max.ms reconnect.backoff.ms reconnect.backoff.max.ms request.timeout.ms delivery.timeout.ms
 			default.api.timeout.ms admin.timeout.ms consumer.poll.timeout.ms connections.max.idle.ms socket.connection.setup.* metadata.max.age.ms
-			metadata.max.idle.ms metadata.recovery.* client.dns.lookup errors.retry.* errors.log.* use.incremental.alter.configs`),
+			metadata.max.idle.ms metadata.recovery.* errors.retry.* errors.log.* use.incremental.alter.configs`),
 		group("kferry moves whole batches between partitions of the same number, with no consumer group", `
 			enable.auto.commit auto.commit.interval.ms max.poll.interval.ms partition.assignment.strategy group.protocol group.instance.id
 			check.crcs exclude.internal.topics allow.auto.create.topics partitioner.* key.serializer value.serializer key.deserializer value.deserializer`),

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	maxFlows    = 2000
 )
 
-// Load reads a MirrorMaker 2 properties file, or the configurations of the mirror connectors.
+// Load reads a MirrorMaker 2 properties file, the configurations of the mirror connectors, or a Strimzi resource.
 // An error is a *problem.Problem that names the key at fault.
 func Load(path string, opts Options) (*File, error) {
 	data, info, err := readLimited(path)
@@ -29,12 +30,12 @@ func Load(path string, opts Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file.Modified = info.ModTime()
+	file.noteInfo(info)
 	return file, nil
 }
 
 func unreadable(name string, err error) error {
-	return refusal(fmt.Sprintf("cannot read %s: %v", name, err), "give a MirrorMaker 2 properties file, or Connect JSON for the mirror connectors")
+	return refusal(fmt.Sprintf("cannot read %s: %v", name, err), "give a MirrorMaker 2 properties file, Connect JSON for the mirror connectors, or a KafkaMirrorMaker2 resource")
 }
 
 // Parse is Load for text that is already in memory. The name is for messages.
@@ -63,6 +64,8 @@ func Parse(name string, data []byte, opts Options) (*File, error) {
 	}
 	r.warnOfOldRelease()
 	file.Warnings = r.finishWarnings(file.AllFlows)
+	file.origin = origin{text: NewSecret(string(data)), options: opts, provided: r.provided, inForce: new(atomic.Pointer[File])}
+	file.inForce.Store(file)
 	return file, nil
 }
 
@@ -71,8 +74,12 @@ func (r *reader) parse(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if looksLikeJSON(text) {
-		configs, err := parseConnectJSON(text)
+	if isYAML := looksLikeYAML(text); isYAML || looksLikeJSON(text) {
+		parse := parseConnectJSON
+		if isYAML {
+			parse = parseStrimzi
+		}
+		configs, err := parse(text)
 		if err == nil {
 			r.addConnectors(configs)
 		}

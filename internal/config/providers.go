@@ -34,6 +34,7 @@ func (r *reader) resolveProviders(opts Options) {
 				return text
 			}
 			value, found, err := look(parts[2], parts[3])
+			r.provided.notePath(parts[2])
 			if added += len(value); added > maxFileBytes {
 				err = errors.New("the providers' values are over the limit of 10 MB in all")
 			}
@@ -47,6 +48,7 @@ func (r *reader) resolveProviders(opts Options) {
 			return value
 		})
 		if unresolved {
+			r.provided.unresolved++
 			r.warn(Suspicious, e, "has a ${...} that stays as it is: it needs the form ${provider:name}, a provider in config.providers, and a value there")
 		}
 	}
@@ -56,7 +58,10 @@ func (r *reader) providers(opts Options) map[string]provider {
 	classes := map[string]string{}
 	if r.connect != nil {
 		// A connector's providers are declared in its worker's file, most often under these names.
-		classes = map[string]string{"file": fileProvider, "dir": directoryProvider, "directory": directoryProvider, "env": envProvider}
+		classes = map[string]string{
+			"file": fileProvider, "dir": directoryProvider, "directory": directoryProvider, "env": envProvider,
+			"strimzifile": fileProvider, "strimzidir": directoryProvider, "strimzienv": envProvider, secretProvider: kubernetesSecrets,
+		}
 	}
 	if list := r.pick("config.providers"); list != nil {
 		for _, name := range splitList(list.value) {
@@ -66,6 +71,9 @@ func (r *reader) providers(opts Options) map[string]provider {
 		}
 	}
 	providers := map[string]provider{}
+	if r.connect != nil {
+		providers[jaasSecretProvider] = forJAAS(r.mounted(opts))
+	}
 	for name, class := range classes {
 		param := func(option string) *entry { return cmp.Or(r.pick("config.providers."+name+".param."+option), &entry{}) }
 		switch class[strings.LastIndexByte(class, '.')+1:] {
@@ -75,6 +83,8 @@ func (r *reader) providers(opts Options) map[string]provider {
 			providers[name] = within(splitList(param("allowed.paths").value), directoryFile)
 		case envProvider:
 			providers[name] = r.environment(opts, param("allowlist.pattern"))
+		case kubernetesSecrets, kubernetesConfigMaps:
+			providers[name] = r.mounted(opts)
 		default:
 			providers[name] = func(_, _ string) (string, bool, error) {
 				return "", false, fmt.Errorf("kferry cannot run config.providers.%s.class, %s", name, Quote(class))

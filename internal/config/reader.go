@@ -20,6 +20,7 @@ type reader struct {
 	clusters  []string
 	connect   map[string]*connectors // by flow; nil for a MirrorMaker 2 file
 	before4   bool
+	provided  provided
 	srm       *entry // the key that marks a file for Streams Replication Manager, if any
 	renames   []*entry
 	lists     map[Setting]pattern.List // compiled once, however many flows share them

@@ -44,20 +44,60 @@ func (r flowReader) renameRules() []Rename {
 			r.refuse(cmp.Or(r.peek(from.key, to.key), from), "is half a rule", "set both "+rule+".pattern and "+rule+".replacement")
 			return nil
 		}
-		r.warnOfBackslash(from)
-		rewrite, err := pattern.CompileRewrite(trim(from.value), trim(to.value))
-		if err != nil && (from.provided() || to.provided()) {
-			r.refuse(from, "and its replacement make no valid rule", patternRemedy)
+		if rules = append(rules, Rename{Key: rule, Rewrite: r.rewrite(from, to)}); r.err != nil {
 			return nil
 		}
-		if err != nil {
-			r.fail(from.place()+": "+err.Error(), patternRemedy)
-			return nil
-		}
-		rules = append(rules, Rename{Key: rule, Rewrite: rewrite})
 	}
 	r.refuseFixedNames(rules)
 	return rules
+}
+
+func (r *reader) rewrite(from, to *entry) pattern.Rewrite {
+	r.warnOfBackslash(from)
+	rewrite, err := pattern.CompileRewrite(trim(from.value), trim(to.value))
+	switch {
+	case err == nil:
+	case from.provided() || to.provided():
+		r.refuse(from, "and its replacement make no valid rule", patternRemedy)
+	default:
+		r.fail(from.place()+": "+err.Error(), patternRemedy)
+	}
+	return rewrite
+}
+
+// MayRename reports whether a copy can get another name than the policy's.
+func (f Flow) MayRename() bool {
+	return len(f.Renames) > 0 || slices.ContainsFunc(f.Connectors(), func(c SourceConnector) bool {
+		return c.Policy != f.Policy || slices.ContainsFunc(c.Transforms, func(t Transform) bool { return t.Router != nil })
+	})
+}
+
+// naming is a copy's name, and what its records go through.
+type naming struct {
+	transformed
+	by string // what has changed the name, or has failed
+}
+
+// nameOnTarget applies the policy or a rename rule, and then the transforms.
+func (f Flow) nameOnTarget(connector SourceConnector, topic string) (n naming, err error) {
+	name := connector.Policy.RemoteTopic(f.SourceAlias, topic)
+	for _, rename := range f.Renames {
+		renamed, ok, err := rename.Apply(topic)
+		if err != nil {
+			return naming{by: rename.Key}, err
+		}
+		if ok {
+			name, n.by = renamed, rename.Key
+			break
+		}
+	}
+	if f.Policy.IsHeartbeat(topic) {
+		connector.Transforms = nil
+	}
+	if n.transformed, err = applyTransforms(connector.Transforms, name); err != nil || n.name != name {
+		n.by = "transforms"
+	}
+	return n, err
 }
 
 // refuseFixedNames refuses what is wrong whatever the topics are. Collisions finds the rest.
@@ -82,7 +122,7 @@ func linkReverseFlows(flows []Flow) {
 	unlinked := slices.Clone(flows)
 	for i, flow := range flows {
 		back := slices.IndexFunc(unlinked, func(f Flow) bool { return f.Source == flow.Target && f.Target == flow.Source })
-		if back >= 0 && (len(flow.Renames) > 0 || flow.Policy.Identity) {
+		if back >= 0 && (flow.MayRename() || flow.Policy.Identity) {
 			flows[i].reverse = &unlinked[back]
 		}
 	}
@@ -108,12 +148,12 @@ type Collision struct {
 // Err describes the collision as a *problem.Problem.
 func (c Collision) Err() error {
 	return refusal(fmt.Sprintf("topics %s collide: each would be %q on the target, so none of them is copied", strings.Join(c.Sources, ", "), c.Target),
-		"change the kferry.rename rules, or exclude all but one")
+		"change the kferry.rename rules or the RegexRouter, or exclude all but one")
 }
 
 // Collisions finds the names that collide among a source's topics. None of them may be copied.
 func (f Flow) Collisions(names []string, live Lists) []Collision {
-	if len(f.Renames) == 0 {
+	if !f.MayRename() {
 		return nil // neither policy gives two topics one name
 	}
 	byTarget := map[string][]string{}

@@ -54,7 +54,7 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 	if rule, ok := live.Cycles[name]; ok {
 		return Route{Rule: rule}
 	}
-	return f.routeTopic(name, func() Route { return f.Topics.route("topics", name, live) })
+	return f.routeTopic(name, func() Route { return f.ConnectorOf(name).Topics.route("topics", name, live) })
 }
 
 // TargetName returns the name that a source topic gets if the filters pass it, or "" if it can get none.
@@ -78,24 +78,24 @@ func (f Flow) routeTopic(name string, filter func() Route) Route {
 	case f.Policy.IsHeartbeat(name) && (f.Policy.HasHop(name, f.SourceAlias) || f.Policy.HasHop(name, f.TargetAlias)):
 		return Route{Rule: "heartbeats that have been on one of these clusters before would multiply"}
 	}
-	target := f.Policy.RemoteTopic(f.SourceAlias, name)
 	if f.Policy.IsHeartbeat(name) && f.CopyHeartbeats {
-		return Route{Copied: true, Target: target, Rule: "heartbeat topics bypass the filters"}
+		return Route{Copied: true, Target: f.Policy.RemoteTopic(f.SourceAlias, name), Rule: "heartbeat topics bypass the filters"}
 	}
 	route := filter()
 	if !route.Copied {
 		return route
 	}
-	route.Target = target
-	for _, rename := range f.Renames {
-		renamed, ok, err := rename.Apply(name)
-		if err != nil {
-			return failedRoute(rename.Key, err)
-		}
-		if ok {
-			route.Target, route.Rule = renamed, route.Rule+", renamed by "+rename.Key
-			break
-		}
+	named, err := f.nameOnTarget(f.ConnectorOf(name), name)
+	switch route.Target = named.name; {
+	case err != nil:
+		return failedRoute(named.by, err)
+	case named.dropped:
+		return Route{Rule: "a Filter in transforms drops all its records"}
+	case named.by != "":
+		route.Rule += ", renamed by " + named.by
+	}
+	if cause := f.secondCopy(name, named); cause != "" {
+		return Route{Rule: cause, Err: refusal(cause, "exclude it from one of them: a flow makes one copy of a topic")}
 	}
 	if fault := f.targetFault(name, route.Target); fault != "" {
 		cause := fmt.Sprintf("topic %q would be %q on %s, which %s", name, route.Target, f.Target, fault)

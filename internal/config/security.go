@@ -58,10 +58,10 @@ func (k securityKeyValues) list(key string) []string {
 }
 
 // refuseCustomClass refuses a key that names Java code other than the classes whose work kferry does
-// itself. Those are given without their package.
+// itself. One that is given without its package may be in any.
 func (k securityKeyValues) refuseCustomClass(key string, known ...string) error {
 	class := k.text(key)
-	if class == "" || slices.Contains(known, class[strings.LastIndexByte(class, '.')+1:]) {
+	if class == "" || slices.Contains(known, class) || slices.Contains(known, class[strings.LastIndexByte(class, '.')+1:]) {
 		return nil
 	}
 	return securityProblem(fmt.Sprintf("%s names the Java class %s, which kferry cannot run", k.place(key), Quote(class)),

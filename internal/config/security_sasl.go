@@ -28,6 +28,8 @@ type SASL struct {
 // OAuth says where OAUTHBEARER tokens come from. The login module's options fill in what is empty.
 type OAuth struct {
 	FromAWS       bool   // tokens are signed with AWS credentials, for MSK
+	FromGoogle    bool   // tokens come from Google's default credentials
+	FromStrimzi   bool   // the login module's oauth.* options say where they come from
 	Endpoint      Secret // an http, https or file URL, which may hold credentials
 	ClientID      string
 	ClientSecret  Secret
@@ -48,7 +50,7 @@ func parseSASL(in securityKeyValues) (SASL, error) {
 		in.requireChoice("sasl.mechanism", s.Mechanism,
 			MechanismPlain, MechanismScram256, MechanismScram512, MechanismOAuth, MechanismKerberos, MechanismAWS),
 		in.refuseCustomClass("sasl.login.class", "DefaultLogin", "KerberosLogin", "OAuthBearerRefreshingLogin"),
-		in.refuseCustomClass("sasl.login.callback.handler.class", "OAuthBearerLoginCallbackHandler", awsOAuthHandler),
+		in.refuseCustomClass("sasl.login.callback.handler.class", "OAuthBearerLoginCallbackHandler", awsOAuthHandler, googleHandler, strimziOAuthHandler),
 		in.refuseCustomClass("sasl.client.callback.handler.class", "SaslClientCallbackHandler", "KerberosClientCallbackHandler",
 			"OAuthBearerSaslClientCallbackHandler", "IAMClientCallbackHandler", awsOAuthHandler),
 	)
@@ -67,7 +69,11 @@ func parseSASL(in securityKeyValues) (SASL, error) {
 	return s, err
 }
 
-const awsOAuthHandler = "IAMOAuthBearerLoginCallbackHandler"
+const (
+	awsOAuthHandler     = "IAMOAuthBearerLoginCallbackHandler"
+	googleHandler       = "com.google.cloud.hosted.kafka.auth.GcpLoginCallbackHandler"
+	strimziOAuthHandler = "io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler"
+)
 
 func parseOAuth(in securityKeyValues) (OAuth, error) {
 	const factorKey = "sasl.login.refresh.window.factor"
@@ -77,6 +83,8 @@ func parseOAuth(in securityKeyValues) (OAuth, error) {
 	}
 	return OAuth{
 		FromAWS:       strings.HasSuffix(in.text("sasl.login.callback.handler.class"), awsOAuthHandler),
+		FromGoogle:    in.text("sasl.login.callback.handler.class") == googleHandler,
+		FromStrimzi:   in.text("sasl.login.callback.handler.class") == strimziOAuthHandler,
 		Endpoint:      in.secret("sasl.oauthbearer.token.endpoint.url"),
 		ClientID:      in.text("sasl.oauthbearer.client.credentials.client.id"),
 		ClientSecret:  in.secret("sasl.oauthbearer.client.credentials.client.secret"),

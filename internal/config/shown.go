@@ -25,6 +25,7 @@ const (
 var (
 	secretKey = regexp.MustCompile(`(?i)password|passphrase|secret|jaas|keystore\.key$|endpoint\.url|certificate|user\.info|auth\.token`)
 	nameKey   = regexp.MustCompile(`^((topics|groups|config\.properties)(\.exclude|\.blacklist)?|(source|target)\.cluster\.alias|replication\.policy\.separator|` +
+		`transforms\..*\.(regex|replacement|headers?|predicate)|predicates\..*\.(pattern|name)|` +
 		`kferry\.(rename\..*|(sync\.deletes|priority|offsets)\.topics|schemas\.(context|subjects))|client\.(id|rack)|group\.id|name|offsets?\.storage\.topic|sasl\.kerberos\.service\.name|sasl\.oauthbearer\.scope)$`)
 )
 
@@ -68,7 +69,7 @@ var (
 	plainReference = regexp.MustCompile(`\$\{[\w-]+(:[\w./-]+){0,2}\}`)
 	timeForm       = regexp.MustCompile(`^\d{4}-\d\d-\d\d[\dTZ:.+ -]*$`)
 	javaName       = regexp.MustCompile(`\b([a-z]+\.([a-z][a-z0-9]*\.)+[A-Z][\w$]*|` +
-		`([a-z]+\.)*[A-Z][A-Za-z0-9]*(Policy|Converter|Filter|Provider|Handler|Module|Interceptor|Connector|Factory)|TLSv1(\.\d)?|TLS(_[A-Z0-9]+)+)\b`)
+		`([a-z]+\.)*[A-Z][A-Za-z0-9]*(Policy|Converter|Filter|Provider|Handler|Module|Interceptor|Connector|Factory|Router|Headers?|Field|\$Key|\$Value)|TLSv1(\.\d)?|TLS(_[A-Z0-9]+)+)\b`)
 )
 
 // isKeywords reports whether text is made of keywords, perhaps misspelt, of Java's names and of

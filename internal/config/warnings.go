@@ -106,6 +106,9 @@ func (r *reader) whyNoEffect(e *entry, s spelling, row key, flows []Flow) string
 	if strings.HasPrefix(s.name, "config.providers.") && s.name == e.key {
 		return ": config.providers does not list that provider, or its class has no such option"
 	}
+	if isTransformKey(s.name) && s.role == "" && s.cluster == "" {
+		return ": no transform that an enabled flow lists in transforms uses it"
+	}
 	concerned := slices.DeleteFunc(slices.Clone(flows), func(f Flow) bool {
 		return s.source != "" && (f.Source != s.source || f.Target != s.target) || s.cluster != "" && f.Source != s.cluster && f.Target != s.cluster
 	})

@@ -38,7 +38,10 @@ func CheckTopology(flows []config.Flow, live map[string]LiveFacts) error {
 	var names []string
 	for _, flow := range flows {
 		known := live[flow.Name()]
-		patterns := slices.Concat(flow.Topics.Include.Entries(), known.Lists.Allow.Entries())
+		patterns := known.Lists.Allow.Entries()
+		for _, connector := range flow.Connectors() {
+			patterns = append(patterns, connector.Topics.Include.Entries()...)
+		}
 		for _, rename := range flow.Renames {
 			patterns = append(patterns, rename.Pattern)
 		}
@@ -60,7 +63,7 @@ func CheckTopology(flows []config.Flow, live map[string]LiveFacts) error {
 
 // HidesOrigin reports whether a flow's copies may have names that do not say where they came from.
 func HidesOrigin(flow config.Flow) bool {
-	return flow.Policy.Identity || flow.SourceAlias == "" || len(flow.Renames) > 0
+	return flow.Policy.Identity || flow.SourceAlias == "" || flow.MayRename()
 }
 
 var (

@@ -142,9 +142,10 @@ func (n *Neighbours) read(ctx context.Context, listed kafka.Listing, expected, i
 }
 
 func (n *Neighbours) named(alias string) Neighbour {
-	for i, settings := range n.file.AllFlows {
+	flows := n.file.InForce().AllFlows
+	for i, settings := range flows {
 		if settings.Source == alias && settings.Target == n.cluster.Client.Alias {
-			return Neighbour{Alias: alias, Settings: &n.file.AllFlows[i]}
+			return Neighbour{Alias: alias, Settings: &flows[i]}
 		}
 	}
 	return Neighbour{Alias: alias}

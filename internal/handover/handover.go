@@ -27,7 +27,7 @@ type Handover struct{ Flow *flow.Flow }
 type mm2Positions map[mm2.OffsetKey]int64
 
 func (h Handover) offsetKey(lane journal.Lane) mm2.OffsetKey {
-	return mm2.OffsetKey{Connector: h.Flow.MM2.Connector, Cluster: h.Flow.SourceAlias, Topic: lane.Topic, Partition: lane.Partition}
+	return mm2.OffsetKey{Connector: h.Flow.ConnectorOf(lane.Topic).Name, Cluster: h.Flow.SourceAlias, Topic: lane.Topic, Partition: lane.Partition}
 }
 
 // offsetsTopics returns MirrorMaker 2's offsets topics. A later one wins.
@@ -66,7 +66,7 @@ func (h Handover) readPositions(ctx context.Context, withOwn bool) (mm2Positions
 			return nil, err
 		}
 		for key, record := range records {
-			if key.Connector != h.Flow.MM2.Connector || key.Cluster != h.Flow.SourceAlias || record.Value == nil {
+			if key.Connector != h.Flow.ConnectorOf(key.Topic).Name || key.Cluster != h.Flow.SourceAlias || record.Value == nil {
 				continue
 			}
 			last, err := mm2.DecodeOffset(record.Value)

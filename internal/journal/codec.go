@@ -12,8 +12,8 @@ const Version = 2
 // Every value is a JSON object whose first field is the format version. That is the oldest which understands it,
 // so that older workers refuse a journal only once they would misread it.
 const (
-	valuePrefix     = `{"kferry":1`
-	identicalPrefix = `{"kferry":2` // an older worker would continue such a chain, and not pad
+	valuePrefix    = `{"kferry":1`
+	version2Prefix = `{"kferry":2` // an older worker would continue a chain, and neither pad nor edit
 )
 
 // Record is one entry of the journal. Fields that are part of its key are left out of its value.
@@ -37,8 +37,8 @@ func Encode(record Record) (key, value []byte, err error) {
 		return nil, nil, fmt.Errorf("encoding journal record %s: %w", key, err)
 	}
 	prefix := valuePrefix
-	if chain, ok := record.(Chain); ok && chain.Identical {
-		prefix = identicalPrefix
+	if chain, ok := record.(Chain); ok && (chain.Identical || len(chain.Filter.Edits) > 0) {
+		prefix = version2Prefix
 	}
 	value = append(make([]byte, 0, len(prefix)+len(fields)), prefix...)
 	if len(fields) > len("{}") {

@@ -65,13 +65,19 @@ func (h History) spentChains(current int, targetStart int64) []bool {
 		case i == current:
 		case h.Chains[i+1].Target < targetStart:
 			spent[i] = true
-		case i > 0 && (kept >= maxChains || stoodStill && h.Chains[i+1].replaces(claim)):
+		case i > 0 && (kept >= maxChains && !h.bordersOtherEdits(i) || stoodStill && h.Chains[i+1].replaces(claim)):
 			spent[i] = true
 		default:
 			kept++
 		}
 	}
 	return spent
+}
+
+// bordersOtherEdits reports whether a chain is the first or the last with its edits. Those say what the chains between them had.
+func (h History) bordersOtherEdits(i int) bool {
+	edits := h.Chains[i].Filter.Edits
+	return !edits.Equal(h.Chains[i-1].Filter.Edits) || !edits.Equal(h.Chains[i+1].Filter.Edits)
 }
 
 // replaces reports whether a claim says all that matters of the one before it, if that stood still. A

@@ -55,7 +55,7 @@ type Client struct {
 	fewReplicas sync.Once
 }
 
-// Open returns a client. It reads and checks key files, but does not touch the network. The extra
+// Open returns a client. It reads and checks key files, and touches the network only to look up canonical names. The extra
 // options override kferry's own.
 func Open(settings config.Client, log *slog.Logger, extra ...kgo.Opt) (*Client, error) {
 	c, err := open(settings, log, extra)
@@ -72,6 +72,9 @@ func Open(settings config.Client, log *slog.Logger, extra ...kgo.Opt) (*Client, 
 func open(settings config.Client, log *slog.Logger, extra []kgo.Opt) (*Client, error) {
 	if len(settings.Bootstrap) == 0 {
 		return nil, errors.New("there is no address to connect to")
+	}
+	if settings.Canonical {
+		settings.Bootstrap = canonicalAddresses(net.DefaultResolver, settings.Bootstrap)
 	}
 	c := &Client{
 		Alias:     settings.Cluster,

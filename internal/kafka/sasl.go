@@ -51,7 +51,7 @@ func newMechanism(settings config.SASL, log *slog.Logger) (*mechanism, error) {
 	}
 	switch {
 	case settings.Mechanism == config.MechanismAWS, settings.OAuth.FromAWS:
-		return newAWS(settings)
+		return newAWS(settings, log)
 	case settings.Mechanism == config.MechanismOAuth:
 		return newOAuth(settings, log)
 	case settings.Mechanism == config.MechanismKerberos:

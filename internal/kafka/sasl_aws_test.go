@@ -60,7 +60,7 @@ func TestWhatACredentialProcessPrintsIsNotShown(t *testing.T) {
 	isolateAWS(t)
 	t.Setenv("AWS_CONFIG_FILE", writeFile(t, []byte("[profile helper]\ncredential_process = echo SecretAccessKey=hunter2\n")))
 	addr, _ := recordLogins(t, "")
-	err := askRaw(t, mustOpen(t, addr, iamLogin("awsProfileName=helper")...))
+	err := askRaw(t, mustOpen(t, addr, iamLogin("awsProfileName=helper awsAddDefaultProviders=false")...))
 	wantProblem(t, err, problem.Login, "AWS credentials")
 	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("%q quotes the process", err)
@@ -81,10 +81,11 @@ func TestIAMLoginIsSignedWithTheChosenCredentials(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL_STS", sts.URL)
 	addr, latest := recordLogins(t, `{"version":"2020_10_22"}`)
 
-	for signer, options := range map[string]string{
-		"env":     "",
-		"profile": "awsProfileName=mirror",
-		"role":    `awsRoleArn="arn:aws:iam::1:role/mirror" awsRoleExternalId=outside awsRoleAccessKeyId=base-id awsRoleSecretAccessKey=base-secret`,
+	const role = `awsRoleArn="arn:aws:iam::1:role/mirror" awsRoleExternalId=outside awsRoleAccessKeyId=base-id awsRoleSecretAccessKey=base-secret`
+	for options, signer := range map[string]string{
+		"": "env", "awsProfileName=mirror": "profile", role: "role",
+		// As in aws-msk-iam-auth, the first source that has credentials serves.
+		"awsProfileName=absent": "env", "awsProfileName=mirror " + role: "profile", "awsProfileName=absent " + role: "role",
 	} {
 		check(t, errors.Join(askBoth(t, mustOpen(t, addr, iamLogin(options)...))...))
 		var fields map[string]string
@@ -97,7 +98,7 @@ func TestIAMLoginIsSignedWithTheChosenCredentials(t *testing.T) {
 		}
 		checkSignature(t, "127.0.0.1", query, signer+"-id", signer+"-secret")
 	}
-	wantProblem(t, askRaw(t, mustOpen(t, addr, iamLogin(`awsRoleArn="arn:aws:iam::1:role/other"`)...)), problem.Login, "AWS credentials", "403")
+	wantProblem(t, askRaw(t, mustOpen(t, addr, iamLogin(`awsRoleArn="arn:aws:iam::1:role/other" awsAddDefaultProviders=false`)...)), problem.Login, "AWS credentials", "403")
 	t.Setenv("AWS_REGION", "")
 	wantProblem(t, askRaw(t, mustOpen(t, addr, iamLogin("")...)), problem.Login, "AWS_REGION")
 }
@@ -114,8 +115,17 @@ func TestIAMBearerTokenIsAPresignedRequest(t *testing.T) {
 	query := signed.Query()
 	query.Del("User-Agent")
 	checkSignature(t, "kafka.eu-west-1.amazonaws.com", query, "env-id", "env-secret")
+}
 
-	if got := mskRegion("b-1.orders.abc.c2.kafka.us-east-2.amazonaws.com:9098", "eu-west-1"); got != "us-east-2" {
-		t.Errorf("the host's region is %q", got)
+func TestTheRegionIsFoundInAnyHostName(t *testing.T) {
+	for host, want := range map[string]string{
+		"b-1.orders-eu-west-1.abc.c2.kafka.us-east-2.amazonaws.com":      "us-east-2",
+		"vpce-0a1b-c2d3.vpce-svc-0123.ap-southeast-1.vpce.amazonaws.com": "ap-southeast-1",
+		"boot-x.c1.kafka-serverless.us-gov-west-1.amazonaws.com":         "us-gov-west-1",
+		"kafka.corp.example": "",
+	} {
+		if got := regionIn(host); got != want {
+			t.Errorf("the region of %s is %q, want %q", host, got, want)
+		}
 	}
 }

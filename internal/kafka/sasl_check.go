@@ -55,6 +55,9 @@ func checkLogin(settings config.SASL) error {
 		if (login.Option("awsRoleAccessKeyId") == "") != (login.Option("awsRoleSecretAccessKey") == "") {
 			return configProblem("sasl.jaas.config has only one of awsRoleAccessKeyId and awsRoleSecretAccessKey", "set both")
 		}
+	case settings.OAuth.FromGoogle:
+	case settings.OAuth.FromStrimzi:
+		return strimziOptions(login).check()
 	case settings.Mechanism == config.MechanismOAuth:
 		return checkOAuth(settings)
 	case settings.Mechanism == config.MechanismKerberos:
@@ -119,7 +122,7 @@ func checkOAuth(settings config.SASL) error {
 	if isTokenFile(settings) || strings.Contains(endpoint, "${") {
 		return nil
 	}
-	if _, err := parseTokenEndpoint(endpoint); err != nil {
+	if _, err := parseTokenEndpoint(endpointKey, endpoint); err != nil {
 		return err
 	}
 	if id, secret := clientCredentials(settings); id == "" || secret == "" {
@@ -130,11 +133,11 @@ func checkOAuth(settings config.SASL) error {
 }
 
 // parseTokenEndpoint refuses an @ behind the host: a / or # in a password would make part of it the host, which is shown.
-func parseTokenEndpoint(text string) (*url.URL, error) {
+func parseTokenEndpoint(setting, text string) (*url.URL, error) {
 	address, err := url.Parse(text)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" ||
 		strings.Contains(address.EscapedPath()+address.RawQuery+address.Fragment, "@") {
-		return nil, configProblem(endpointKey+" is not a usable URL", "give one that starts with https://, http:// or file:, with %40 for an @ behind the host")
+		return nil, configProblem(setting+" is not a usable URL", "give one that starts with https://, http:// or file:, with %40 for an @ behind the host")
 	}
 	return address, nil
 }

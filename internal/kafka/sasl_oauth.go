@@ -25,18 +25,25 @@ type token struct {
 	expires time.Time // zero if unknown; such a token is not kept
 }
 
-// newToken reads what it can from a JWT's claims. Checking them is the broker's job.
+type claims struct {
+	Subject string  `json:"sub"`
+	Email   string  `json:"email"`
+	Expires float64 `json:"exp"`
+}
+
+// claimsOf reads what it can from a JWT. Checking it is the broker's job.
+func claimsOf(text string) (c claims) {
+	if parts := strings.Split(text, "."); len(parts) == 3 {
+		payload, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
+		_ = json.Unmarshal(payload, &c)
+	}
+	return c
+}
+
 func newToken(text string) token {
 	t := token{text: config.NewSecret(text)}
-	var claims struct {
-		Subject string  `json:"sub"`
-		Expires float64 `json:"exp"`
-	}
-	if parts := strings.Split(text, "."); len(parts) == 3 {
-		payload, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
-		if err == nil && json.Unmarshal(payload, &claims) == nil && claims.Expires > 0 {
-			t.subject, t.expires = claims.Subject, time.UnixMilli(int64(claims.Expires*1000))
-		}
+	if c := claimsOf(text); c.Expires > 0 {
+		t.subject, t.expires = c.Subject, time.UnixMilli(int64(c.Expires*1000))
 	}
 	return t
 }
@@ -64,7 +71,7 @@ func newTokenCache(settings config.SASL, log *slog.Logger) (*tokenCache, error) 
 	}
 	// Sessions end with their token, so the next one must come a little sooner than that.
 	cache := &tokenCache{fetch: fetch, factor: min(settings.OAuth.RefreshFactor, 0.9), problems: problem.NewLog(log)}
-	if isTokenFile(settings) {
+	if isTokenFile(settings) || settings.OAuth.FromStrimzi && strimziOptions(settings.Login).hasToken() {
 		cache.factor = 0
 	}
 	return cache, nil
@@ -75,12 +82,16 @@ func newOAuth(settings config.SASL, log *slog.Logger) (*mechanism, error) {
 	if err != nil {
 		return nil, err
 	}
+	extensions := optionsWithPrefix(settings.Login, "extension_")
+	if settings.OAuth.FromStrimzi {
+		extensions = optionsWithPrefix(settings.Login, "oauth.sasl.extension.")
+	}
 	begin := func(ctx context.Context, addr string) (sasl.Session, []byte, error) {
 		t, err := cache.get(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		auth := oauth.Auth{Token: t.text.Reveal(), Extensions: optionsWithPrefix(settings.Login, "extension_")}
+		auth := oauth.Auth{Token: t.text.Reveal(), Extensions: extensions}
 		session, first, err := auth.AsMechanism().Authenticate(ctx, addr)
 		return oauthSession{session, cache}, first, err
 	}

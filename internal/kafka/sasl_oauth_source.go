@@ -26,7 +26,12 @@ const (
 type tokenSource func(context.Context) (token, error)
 
 func newTokenSource(settings config.SASL, log *slog.Logger) (tokenSource, error) {
-	if !settings.OAuth.Endpoint.IsSet() {
+	switch {
+	case settings.OAuth.FromGoogle:
+		return googleToken, nil
+	case settings.OAuth.FromStrimzi:
+		return strimziOptions(settings.Login).tokenSource(log)
+	case !settings.OAuth.Endpoint.IsSet():
 		return newUnsecuredTokens(settings.Login)
 	}
 	endpoint := settings.OAuth.Endpoint.Reveal()
@@ -38,7 +43,7 @@ func newTokenSource(settings config.SASL, log *slog.Logger) (tokenSource, error)
 		_, err := read(context.Background())
 		return read, err
 	}
-	address, err := parseTokenEndpoint(endpoint)
+	address, err := parseTokenEndpoint(endpointKey, endpoint)
 	if err != nil {
 		return nil, err
 	}
@@ -58,18 +63,20 @@ func isTokenFile(settings config.SASL) bool {
 type tokenEndpoint struct {
 	address    *url.URL
 	id, secret string
-	form       url.Values
+	form       func() (url.Values, error)
+	setting    string // that has the address
 	keys       *tlsKeys
 }
 
 func newTokenEndpoint(address *url.URL, settings config.SASL, log *slog.Logger) (tokenSource, error) {
-	e := tokenEndpoint{address: address, form: url.Values{"grant_type": {"client_credentials"}}}
+	form := url.Values{"grant_type": {"client_credentials"}}
+	e := tokenEndpoint{address: address, setting: endpointKey, form: func() (url.Values, error) { return form, nil }}
 	e.id, e.secret = clientCredentials(settings)
 	if settings.OAuth.URLEncode {
 		e.id, e.secret = url.QueryEscape(e.id), url.QueryEscape(e.secret)
 	}
 	if scope := cmp.Or(settings.OAuth.Scope, settings.Login.Option("scope")); scope != "" {
-		e.form.Set("scope", scope)
+		form.Set("scope", scope)
 	}
 	tlsSettings, err := settings.Login.EndpointTLS()
 	if settings.OAuth.TLS != nil {
@@ -84,10 +91,14 @@ func newTokenEndpoint(address *url.URL, settings config.SASL, log *slog.Logger) 
 func (e tokenEndpoint) fetch(ctx context.Context) (token, error) {
 	name := "the OAuth token endpoint at " + e.address.Host
 	asked := time.Now()
-	status, body, err := e.post(ctx)
+	form, err := e.form()
+	if err != nil {
+		return token{}, err
+	}
+	status, body, err := e.post(ctx, form)
 	if err != nil {
 		return token{}, loginProblem(fmt.Sprintf("%s cannot be reached: %v", name, Innermost(err)),
-			"check "+endpointKey+"; for a private certificate authority, put ssl.truststore.location among the options in sasl.jaas.config")
+			"check "+e.setting+"; for a private certificate authority, put ssl.truststore.location among the options in sasl.jaas.config")
 	}
 	var answer struct {
 		Token     string      `json:"access_token"`
@@ -101,10 +112,10 @@ func (e tokenEndpoint) fetch(ctx context.Context) (token, error) {
 		if slices.Contains([]string{"invalid_request", "invalid_client", "invalid_grant", "invalid_scope", "unauthorized_client", "unsupported_grant_type"}, answer.Error) {
 			cause += " (" + answer.Error + ")"
 		}
-		return token{}, loginProblem(cause, "check the client id, secret and scope, and "+endpointKey)
+		return token{}, loginProblem(cause, "check the client id, secret and scope, and "+e.setting)
 	}
 	if answer.Token == "" {
-		return token{}, loginProblem(name+" answered without an access_token", "check "+endpointKey)
+		return token{}, loginProblem(name+" answered without an access_token", "check "+e.setting)
 	}
 	t := newToken(answer.Token)
 	if seconds, err := answer.ExpiresIn.Float64(); t.expires.IsZero() && err == nil {
@@ -113,14 +124,16 @@ func (e tokenEndpoint) fetch(ctx context.Context) (token, error) {
 	return t, nil
 }
 
-func (e tokenEndpoint) post(ctx context.Context) (status int, body []byte, err error) {
+func (e tokenEndpoint) post(ctx context.Context, form url.Values) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.address.String(), strings.NewReader(e.form.Encode()))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.address.String(), strings.NewReader(form.Encode()))
 	if err != nil {
 		return 0, nil, err
 	}
-	req.SetBasicAuth(e.id, e.secret)
+	if e.secret != "" {
+		req.SetBasicAuth(e.id, e.secret)
+	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	req.Header.Set("Accept", "application/json")
 	// A bare transport follows no redirect, so the credentials go nowhere else.

@@ -78,7 +78,7 @@ func (r *resumption) adoptCopies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	same, err := HasSameOffsets(ctx, r.env, r.settings.Filter.Committed, batch.Bounds{Start: r.source.Start, End: r.draft.Start}, target)
+	same, err := HasSameOffsets(ctx, r.env, r.settings.Filter, batch.Bounds{Start: r.source.Start, End: r.draft.Start}, target)
 	if !same {
 		r.point.Drift = r.point.Drift.Opened(0)
 	}
@@ -87,17 +87,17 @@ func (r *resumption) adoptCopies(ctx context.Context) error {
 
 // HasSameOffsets reports whether the last record among the offsets that two logs share is the same on both sides. A
 // shift does not undo itself, so that speaks for the records before it. Only env's Fetch and FetchTarget are used.
-func HasSameOffsets(ctx context.Context, env Env, committed bool, source, target batch.Bounds) (bool, error) {
+func HasSameOffsets(ctx context.Context, env Env, filter batch.Filter, source, target batch.Bounds) (bool, error) {
 	if source.Start >= source.End || target.Start == target.End {
 		return true, nil
 	}
 	shared := batch.Bounds{Start: max(source.Start, target.Start), End: min(source.End, target.End)}
-	original, _, err := lastRecord(ctx, env, shared, batch.Filter{Committed: committed})
+	original, _, err := lastRecord(ctx, env, shared, batch.Filter{Committed: filter.Committed, Edits: filter.Edits})
 	if err != nil {
 		return false, err
 	}
 	// The target may be the original, whose last records may have been aborted.
-	copied, _, err := lastRecord(ctx, Env{Fetch: env.FetchTarget}, shared, batch.Filter{Committed: committed})
+	copied, _, err := lastRecord(ctx, Env{Fetch: env.FetchTarget}, shared, batch.Filter{Committed: filter.Committed})
 	if original == nil || copied == nil || err != nil {
 		return original == copied && shared.Start < shared.End, err
 	}

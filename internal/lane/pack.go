@@ -70,7 +70,7 @@ func (c *Copier) pack(link Link, sequence int64) (flight, error) {
 }
 
 func (c *Copier) limits(head queuedSpan) batch.Limits {
-	limits := batch.Limits{Bytes: c.settings.MaxBytes, RawBytes: mergedBytes, Codec: head.Batch.Codec(), RecordBytes: c.settings.RecordBytes, Dense: c.chain.Identical}
+	limits := batch.Limits{Bytes: c.settings.MaxBytes, RawBytes: mergedBytes, Codec: head.Batch.WantedCodec(), RecordBytes: c.settings.RecordBytes, Dense: c.chain.Identical}
 	if limits.Bytes == 0 {
 		limits.Bytes = math.MaxInt32
 	}
@@ -106,7 +106,7 @@ func (c *Copier) gather(limits batch.Limits, greedy bool) {
 		}
 		bytes += len(span.Batch)
 		merges := isSmall(span.Batch) || greedy && len(span.Batch) < most/4
-		if len(c.parts) > 0 && (!merges || bytes > most || !anyCodec && span.Batch.Codec() != limits.Codec) {
+		if len(c.parts) > 0 && (!merges || bytes > most || !anyCodec && span.Batch.WantedCodec() != limits.Codec) {
 			break
 		}
 		c.parts = append(c.parts, batch.Part{Batch: span.Batch, From: span.From, To: min(span.To, stop), Verified: true})
@@ -123,7 +123,7 @@ func isSmall(b batch.Batch) bool {
 func (c *Copier) crossesUnopened(part batch.Part, limits batch.Limits) bool {
 	b := part.Batch
 	whole := part.From == b.BaseOffset() && part.To == b.LastOffset()+1 && int64(b.Count()) == part.To-part.From
-	return whole && !b.LogAppendTime() && b.Codec() == limits.Codec && len(b) <= limits.Bytes && (limits.Records == 0 || b.Count() <= limits.Records)
+	return whole && !b.LogAppendTime() && b.Codec() == limits.Codec && b.WantedCodec() == limits.Codec && len(b) <= limits.Bytes && (limits.Records == 0 || b.Count() <= limits.Records)
 }
 
 // meetUnpackable deals with a record that cannot be put in a batch, once all before it has landed.

@@ -16,6 +16,8 @@ const (
 	echoProducer  = 2 // some workers drop its batches
 	txnProducerA  = 3
 	txnProducerB  = 4
+
+	markHeader = "m"
 )
 
 // record is a source record and its fate. Its id is its value, and ids rise in the order written.
@@ -24,6 +26,7 @@ type record struct {
 	offset  int64
 	topicID topicid.ID
 	echo    bool
+	marked  bool // it has the header for which a transform drops it
 
 	committed bool // at some time
 	excused   bool // it need not be copied: it was aborted at some time, truncated or compacted away
@@ -47,7 +50,11 @@ func (b sourceBatch) bytes() batch.Batch {
 	}
 	var records []batch.Record
 	for _, r := range b.records {
-		records = append(records, batch.Record{Offset: r.offset, Timestamp: b.timestamp, Value: binary.AppendUvarint(nil, uint64(r.id))})
+		record := batch.Record{Offset: r.offset, Timestamp: b.timestamp, Value: binary.AppendUvarint(nil, uint64(r.id))}
+		if r.marked {
+			record.Headers = []batch.Header{{Key: markHeader}}
+		}
+		records = append(records, record)
 	}
 	return batches.Build(batches.Spec{
 		BaseOffset: b.base, LastOffset: b.last, LeaderEpoch: b.epoch, MaxTimestamp: b.timestamp,
@@ -75,6 +82,7 @@ type modelSource struct {
 	epoch   int32
 	start   int64
 	all     []*record
+	marks   bool // some records
 }
 
 func newModelSource() *modelSource {
@@ -87,13 +95,14 @@ func (s *modelSource) recreate() {
 	for _, r := range s.all {
 		r.excused = true
 	}
-	*s = modelSource{topicID: topicid.ID{s.topicID[0] + 1}, all: s.all, replica: replica{epochs: []epochStart{{}}}}
+	*s = modelSource{topicID: topicid.ID{s.topicID[0] + 1}, all: s.all, marks: s.marks, replica: replica{epochs: []epochStart{{}}}}
 }
 
 func (s *modelSource) write(producer int64, count int, timestamp int64) {
 	b := sourceBatch{base: s.end, last: s.end + int64(count) - 1, epoch: s.epoch, producer: producer, timestamp: timestamp}
 	for ; s.end <= b.last; s.end++ {
 		r := &record{id: len(s.all), offset: s.end, topicID: s.topicID, echo: producer == echoProducer, committed: !b.transactional()}
+		r.marked = s.marks && (r.id%7 < 2 || r.id%5 == 0)
 		s.all, b.records = append(s.all, r), append(b.records, r)
 	}
 	s.batches = append(s.batches, b)

@@ -188,6 +188,7 @@ const (
 	nearby         situation = "nearby"
 	farAway        situation = "far away"
 	keepingOffsets situation = "keeping offsets identical"
+	transforming   situation = "transforming"
 )
 
 // simulate runs one schedule, ends its faults, and checks the copy. It reports whether the schedule
@@ -196,7 +197,8 @@ func simulate(seed uint64, broken brokenRule, kind situation) (strict bool, err 
 	w := newWorld(seed)
 	defer w.close()
 	w.broken, w.identical = broken, kind == keepingOffsets
-	far := kind == farAway || w.identical && w.chance(2)
+	w.source.marks = kind == transforming
+	far := kind == farAway || (w.identical || w.source.marks) && w.chance(2)
 	if far {
 		w.aheadBytes, w.trainBytes, w.history = w.rand.IntN(6)*twoRecords, w.rand.IntN(9)*twoRecords, !w.chance(3)
 	}
@@ -270,7 +272,7 @@ func simulate(seed uint64, broken brokenRule, kind situation) (strict bool, err 
 
 func TestRandomSchedulesLoseNothingAndRarelyDuplicate(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []situation{nearby, farAway, keepingOffsets} {
+	for _, kind := range []situation{nearby, farAway, keepingOffsets, transforming} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			var strictOnes uint64

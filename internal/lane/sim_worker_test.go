@@ -80,6 +80,12 @@ func (w *worker) begin() {
 	if w.dropsEchoes {
 		settings.Filter.Echoes = []int64{echoProducer}
 	}
+	if w.source.marks {
+		settings.Filter.Edits = batch.Edits{{If: batch.Condition{HasHeader: markHeader}, Drop: true}}
+		if w.dropsEchoes { // its file is another
+			settings.Filter.Edits = batch.Edits{{DropHeaders: []string{markHeader}}}
+		}
+	}
 	if w.adjust != nil {
 		w.adjust(&settings)
 	}

@@ -185,7 +185,7 @@ func (w *world) checkComplete() error {
 	}
 	losses := w.log.state.Losses()
 	for _, r := range w.source.all {
-		if !r.committed || r.excused || r.echo || slices.Contains(copied, r.id) {
+		if !r.committed || r.excused || r.echo || r.marked || slices.Contains(copied, r.id) {
 			continue
 		}
 		if r.offset < w.source.start && w.source.stale != nil {

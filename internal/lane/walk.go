@@ -155,6 +155,7 @@ func (w *sourceWalk) run(ctx context.Context, logStart int64) error {
 			return err
 		}
 		before := read
+		fetch = w.packer.Edit(fetch, w.chain.Filter, batch.Room{})
 		err = fetch.Each(&w.packer, func(b batch.Batch) bool {
 			gapTo(b.BaseOffset())
 			if read < w.end && b.LastOffset() >= read {
@@ -164,6 +165,9 @@ func (w *sourceWalk) run(ctx context.Context, logStart int64) error {
 		})
 		if err != nil {
 			return err
+		}
+		if fetch.Unreadable != nil {
+			gapTo(fetch.Unreadable.To)
 		}
 		gapTo(emptyUpTo(fetch, before, read))
 		if read == before {

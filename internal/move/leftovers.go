@@ -78,8 +78,10 @@ func (mover *Mover) Stranded(ctx context.Context, visit func(StrandedRecord) err
 		return nil, err
 	}
 	losses := store.Get(mover.flow.Journal, (*journal.State).Losses)
-	filter := batch.Filter{Committed: mover.flow.ReadCommitted, Echoes: store.Get(around.ReverseJournal(), (*journal.State).ProducerIDs)}
+	echoes := store.Get(around.ReverseJournal(), (*journal.State).ProducerIDs)
 	for _, p := range partitions {
+		filter := mover.flow.RecordFilter(p.Topic)
+		filter.Echoes = echoes
 		found, err := readStranded(ctx, p, mover.stretchesOf(p, losses), filter, visit)
 		if err != nil {
 			return nil, err

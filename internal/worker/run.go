@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 
 	"github.com/kferry/kferry/internal/base/parallel"
 	"github.com/kferry/kferry/internal/base/problem"
@@ -141,7 +142,7 @@ func (r *flowRun) run(ctx context.Context) error {
 	stopJobs := parallel.Start(context.WithoutCancel(ctx), r.jobs()...)
 	r.member.Run(ctx)
 	stopJobs()
-	if stopping.Err() != nil {
+	if stopping.Err() != nil && !errors.Is(context.Cause(stopping), errChanged) {
 		r.takeover.HandBackIfLast(context.WithoutCancel(ctx))
 	}
 	r.flow.Log.Info("flow stopped")

@@ -6,11 +6,11 @@ import (
 	"github.com/kferry/kferry/internal/inspect/status"
 )
 
-// Monitors returns the view of each flow. They answer from the start, and follow the flows during Run.
+// Monitors returns the view of each flow. They answer from the start, and a reload replaces some.
 func (w *Worker) Monitors() []*status.Monitor {
-	monitors := make([]*status.Monitor, len(w.flows))
-	for i, f := range w.flows {
-		monitors[i] = f.monitor
+	var monitors []*status.Monitor
+	for _, s := range w.supervisors() {
+		monitors = append(monitors, s.monitor)
 	}
 	return monitors
 }

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/kferry/kferry/internal/base/problem"
@@ -18,13 +19,22 @@ type clusterIDs struct {
 func (c *clusterIDs) meet(ids map[string]string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ids == nil {
-		c.ids = map[string]string{}
-	}
-	maps.Copy(c.ids, ids)
-	if p := problem.From(topology.DistinctClusters(c.ids)); p != nil {
+	all := map[string]string{}
+	maps.Copy(all, c.ids)
+	maps.Copy(all, ids)
+	if p := problem.From(topology.DistinctClusters(all)); p != nil {
 		p.Err = errRefused
 		return p
 	}
+	c.ids = all
 	return nil
+}
+
+// keepThoseOf forgets the aliases that none of some flows has, since they may now stand for other clusters.
+func (c *clusterIDs) keepThoseOf(flows []*supervisor) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.ids, func(alias, _ string) bool {
+		return !slices.ContainsFunc(flows, func(s *supervisor) bool { return s.flow.Source == alias || s.flow.Target == alias })
+	})
 }

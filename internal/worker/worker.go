@@ -3,9 +3,11 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-
-	"golang.org/x/sync/errgroup"
+	"os"
+	"slices"
+	"sync/atomic"
 
 	"github.com/kferry/kferry/internal/base/parallel"
 	"github.com/kferry/kferry/internal/config"
@@ -16,23 +18,42 @@ import (
 
 // Worker runs the flows of a file.
 type Worker struct {
-	file     *config.File
-	log      *slog.Logger
-	identity status.Worker
-	budget   *pump.Budget
-	flows    []*supervisor
-	clusters clusterIDs
-	watchers []sharedWatcher
-}
+	// Hangups asks for the file to be read again, and Watch has that done whenever it changes. Set them before Run.
+	Hangups <-chan os.Signal
+	Watch   bool
 
-// sharedWatcher lists a source's topics for the flows that reach it alike.
-type sharedWatcher struct {
-	*flow.Watcher
-	client config.Client
+	log       *slog.Logger
+	identity  status.Worker
+	budget    *pump.Budget
+	clusters  clusterIDs
+	fileState atomic.Pointer[status.FileState]
+	reloaded  atomic.Bool
+	flows     atomic.Pointer[[]*supervisor]
+
+	// Only Run's goroutine changes these.
+	file     *config.File
+	watchers []*sharedWatcher
+	fail     context.CancelCauseFunc
 }
 
 // New checks what it can without the network. The worker must be closed.
 func New(file *config.File, log *slog.Logger) (*Worker, error) {
+	w := &Worker{file: file, log: log, identity: status.Identify(), budget: pump.NewBudget(file.MemoryBytes, len(file.Flows))}
+	w.fileState.Store(&status.FileState{})
+	w.flows.Store(new([]*supervisor))
+	flows, err := w.prepare(file)
+	if err != nil {
+		return nil, err
+	}
+	w.flows.Store(&flows)
+	return w, nil
+}
+
+func (w *Worker) supervisors() []*supervisor { return *w.flows.Load() }
+
+// prepare returns a supervisor for each of a file's flows: the present one if its settings are the same, or else
+// one that has not begun. After an error nothing has changed.
+func (w *Worker) prepare(file *config.File) (next []*supervisor, err error) {
 	flows, err := file.Select("", "")
 	if err != nil {
 		return nil, err
@@ -41,36 +62,60 @@ func New(file *config.File, log *slog.Logger) (*Worker, error) {
 	if err := flow.CheckTopology(file.AllFlows, nil); err != nil {
 		return nil, err
 	}
-	w := &Worker{file: file, log: log, identity: status.Identify(), budget: pump.NewBudget(file.MemoryBytes, len(flows))}
+	present := map[string]*supervisor{}
+	for _, s := range w.supervisors() {
+		present[s.flow.Name()] = s
+	}
 	for _, settings := range flows {
-		if err := w.supervise(settings); err != nil {
-			w.Close()
+		s := present[settings.Name()]
+		if s == nil || !s.flow.SameAs(settings) {
+			s, err = w.supervise(file, settings)
+		}
+		if next = append(next, s); err != nil {
+			for _, unused := range without(next, w.supervisors()) {
+				unused.flow.Close()
+			}
+			w.keepWatchersOf(w.supervisors())
 			return nil, err
 		}
 	}
-	return w, nil
+	return next, nil
+}
+
+func without(all, some []*supervisor) []*supervisor {
+	return slices.DeleteFunc(slices.Clone(all), func(s *supervisor) bool { return slices.Contains(some, s) })
 }
 
 // Run copies until ctx ends, and then drains. It waits out whatever may pass, such as a cluster that is
-// down, and fails only if the clusters show that the file cannot work.
+// down, and fails only if the clusters show that the file with which it started cannot work.
 func (w *Worker) Run(ctx context.Context) error {
 	w.logWarnings()
-	defer parallel.Start(ctx, func(ctx context.Context) { limitMemory(ctx, w.file.MemoryBytes) })()
-	for _, watcher := range w.watchers {
-		defer parallel.Start(ctx, watcher.Run)()
+	ctx, w.fail = context.WithCancelCause(ctx)
+	defer w.fail(nil)
+	defer parallel.Start(ctx, func(ctx context.Context) { limitMemory(ctx, w.budget.Bytes) })()
+	w.begin(ctx, w.supervisors())
+	w.followFile(ctx)
+	for _, s := range w.supervisors() {
+		<-s.ended
 	}
+	if err := context.Cause(ctx); errors.Is(err, errRefused) {
+		return err
+	}
+	return nil
+}
 
-	flows, ctx := errgroup.WithContext(ctx)
-	for _, f := range w.flows {
-		flows.Go(func() error { return f.run(ctx) })
+func (w *Worker) begin(ctx context.Context, flows []*supervisor) {
+	for _, s := range flows {
+		s.watcher.begin(ctx)
+		s.begin(ctx)
 	}
-	return flows.Wait()
 }
 
 // Close closes the clients.
 func (w *Worker) Close() {
-	for _, f := range w.flows {
-		f.flow.Close()
+	w.keepWatchersOf(nil)
+	for _, s := range w.supervisors() {
+		s.flow.Close()
 	}
 }
 
@@ -82,22 +127,4 @@ func (w *Worker) logWarnings() {
 		}
 		w.log.Log(context.Background(), level, warning.String(), "file", w.file.Name, "kind", warning.Kind)
 	}
-}
-
-// watcher returns the one watcher of a flow's view of its source, which asks as often as its most eager flow wants.
-func (w *Worker) watcher(f *flow.Flow) *flow.Watcher {
-	for _, shared := range w.watchers {
-		if shared.client.SameView(f.SourceAdmin) {
-			return shared.Watcher
-		}
-	}
-	interval := f.RefreshTopics.Interval
-	for _, other := range w.file.Flows {
-		if other.SourceAdmin.SameView(f.SourceAdmin) && other.RefreshTopics.Enabled {
-			interval = min(interval, other.RefreshTopics.Interval)
-		}
-	}
-	watcher := flow.NewWatcher(f.From.Admin, interval)
-	w.watchers = append(w.watchers, sharedWatcher{watcher, f.SourceAdmin})
-	return watcher
 }

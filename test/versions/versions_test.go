@@ -1,6 +1,6 @@
 //go:build kafka
 
-// Package versions_test checks kferry against the oldest brokers that it supports.
+// Package versions_test checks kferry against the oldest and the newest brokers that it supports.
 package versions_test
 
 import (
@@ -23,9 +23,10 @@ var clusters = harness.Shared(
 	harness.Options{JVM: harness.JVM{Version: "2.8.2"}},
 	harness.Options{JVM: harness.JVM{Version: "3.3.2"}},
 	harness.Options{JVM: harness.JVM{Version: "3.9.1"}},
+	harness.Options{JVM: harness.JVM{Version: "4.4.0"}},
 )
 
-const v282, v332, v391 = 0, 1, 2
+const v282, v332, v391, v440 = 0, 1, 2, 3
 
 func newFlow(t *testing.T, source, target int) (f *harness.Flow, file string) {
 	t.Parallel()
@@ -35,7 +36,9 @@ func newFlow(t *testing.T, source, target int) (f *harness.Flow, file string) {
 
 func TestCopiesAcrossVersionsThroughAKill(t *testing.T) {
 	t.Parallel()
-	for name, pair := range map[string][2]int{"2.8.2 to 3.3.2": {v282, v332}, "3.3.2 to 3.9.1": {v332, v391}, "3.9.1 to 3.3.2": {v391, v332}} {
+	for name, pair := range map[string][2]int{
+		"2.8.2 to 3.3.2": {v282, v332}, "3.3.2 to 3.9.1": {v332, v391}, "3.9.1 to 3.3.2": {v391, v332}, "3.3.2 to 4.4.0": {v332, v440}, "4.4.0 to 3.9.1": {v440, v391},
+	} {
 		t.Run(name, func(t *testing.T) {
 			f, file := newFlow(t, pair[0], pair[1])
 			plain, transactional := f.Topic(t, "plain", 2), f.Topic(t, "transactional", 2)

@@ -59,6 +59,7 @@ interface FlowWorker {
   id: string;
   version: string;
   config_hash: string;
+  file_changed: boolean;
   started: string;
   joined: boolean;
   leader: boolean;

@@ -14,7 +14,7 @@ export function workersCard(model, flows) {
     flows.length > 1 && flowColumn,
     { title: "Role", main: true, cell: ({ worker }) => (worker.joined ? badge(worker.leader ? "leader" : "member", worker.leader ? "starting" : "idle") : badge("not joined", "paused")) },
     { title: "Version", cell: ({ worker }) => faint(worker.version) },
-    { title: "Settings", cell: ({ worker }) => [html("code", {}, worker.config_hash), " ", worker.outdated && badge("outdated", "paused")] },
+    { title: "Settings", cell: ({ worker }) => [html("code", {}, worker.config_hash), " ", worker.outdated && badge("outdated", "paused"), worker.file_changed && badge("file changed", "paused")] },
     { title: "Lanes", numeric: true, main: true, cell: ({ worker }) => count(worker.lanes) },
     { title: "Records/s", numeric: true, cell: ({ worker }) => rate(worker.record_rate) },
     { title: "Bytes/s", numeric: true, cell: ({ worker }) => bytes(worker.byte_rate) },

@@ -251,7 +251,8 @@ func (p *planner) search(ctx context.Context, source, target *logs.Partition) (i
 	if err := p.tracker.Learn(ctx, source.Topic, nil); err != nil {
 		return -1, err
 	}
-	filter := batch.Filter{Committed: p.Flow.ReadCommitted, Echoes: p.tracker.Echoes(source.Topic)}
+	filter := p.Flow.RecordFilter(source.Topic)
+	filter.Echoes = p.tracker.Echoes(source.Topic)
 	found, err := logs.LastCopy(ctx, source, target, logs.Search{Filter: filter, IsEcho: p.tracker.IsEcho})
 	return found.Offset, err
 }

@@ -108,7 +108,7 @@ func (g Guard) holdsChains(ctx context.Context, copied topicNames) (bool, error)
 	if err != nil {
 		return false, err
 	}
-	found, err := logs.AnyCopy(ctx, source, target, logs.Search{Filter: batch.Filter{Committed: g.Flow.ReadCommitted}})
+	found, err := logs.AnyCopy(ctx, source, target, logs.Search{Filter: g.Flow.RecordFilter(source.Topic)})
 	return found.Chained, err
 }
 

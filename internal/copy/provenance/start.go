@@ -98,7 +98,7 @@ func (t *Tracker) awaitTakeover(ctx context.Context, lane journal.Lane, forward 
 			return err
 		}
 		if slices.ContainsFunc(stored[mm2Partition{lane.Target, lane.Partition}], func(p mm2Position) bool {
-			return p.Connector == forward.MM2.Connector && p.Cluster == forward.SourceAlias
+			return p.Connector == forward.ConnectorOf(lane.Target).Name && p.Cluster == forward.SourceAlias
 		}) {
 			return t.notTakenOver(lane)
 		}

@@ -111,7 +111,7 @@ func (t *Tracker) surveyTarget(ctx context.Context, upstream []*neighbour) ([]*n
 }
 
 func (t *Tracker) flowsInto(alias string) []config.Flow {
-	return slices.DeleteFunc(slices.Clone(t.Flow.File.AllFlows), func(f config.Flow) bool { return f.Target != alias })
+	return slices.DeleteFunc(slices.Clone(t.Flow.File.InForce().AllFlows), func(f config.Flow) bool { return f.Target != alias })
 }
 
 // sourceID asks another flow's source for its id, once.

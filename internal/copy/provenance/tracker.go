@@ -101,7 +101,7 @@ func (t *Tracker) recogniser(topic, target string) string {
 	if len(t.Echoes(topic)) > 0 && topic == target {
 		return "a flow out of " + t.Flow.Target
 	}
-	graph := flow.Graph(t.Flow.File.AllFlows, nil)
+	graph := flow.Graph(t.Flow.File.InForce().AllFlows, nil)
 	wrote := topology.Hop{From: topology.Place{Cluster: t.Flow.Source, Topic: topic}, To: topology.Place{Cluster: t.Flow.Target, Topic: target}}
 	for _, next := range graph.Hops(wrote.To) {
 		if topology.Drops(wrote, next, graph.Carries) {

@@ -12,7 +12,7 @@ import (
 // Budget bounds the fetched bytes that all of a process's flows hold. Half of it is split evenly between
 // the flows, so that one whose target is frozen cannot stop the others. The rest goes to whoever asks.
 type Budget struct {
-	total, share int64
+	total, share atomic.Int64
 	pools        [largestClass + 1]sync.Pool
 	opener       *semaphore.Weighted // held by the one sender that may open a large batch
 	mu           sync.Mutex
@@ -28,15 +28,29 @@ const (
 
 // NewBudget returns a budget for some flows.
 func NewBudget(bytes int64, flows int) *Budget {
-	return &Budget{total: bytes, share: bytes / 2 / int64(max(flows, 1)), free: bytes / 2, opener: semaphore.NewWeighted(1)}
+	b := &Budget{opener: semaphore.NewWeighted(1)}
+	b.Resize(bytes, flows)
+	return b
 }
+
+// Resize takes effect as flows let go of what they hold.
+func (b *Budget) Resize(bytes int64, flows int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.free += bytes/2 - b.total.Swap(bytes)/2
+	b.share.Store(bytes / 2 / int64(max(flows, 1)))
+	b.wakeLocked()
+}
+
+// Bytes is the whole budget.
+func (b *Budget) Bytes() int64 { return b.total.Load() }
 
 // leastLargest is the largest batch and record under the smallest budgets.
 const leastLargest = 16 << 20
 
 // largestBatch is the most that may be fetched at once, beyond the budget if need be.
 func (b *Budget) largestBatch() int {
-	return int(min(max(b.total, leastLargest), 1<<30-2*backlogBytes))
+	return int(min(max(b.Bytes(), leastLargest), 1<<30-2*backlogBytes))
 }
 
 // largestRecord is for records whose batches have to be opened, which holds them twice over.
@@ -69,8 +83,9 @@ func (b *Budget) put(buf *buffer) {
 // account is one flow's use of the budget.
 type account struct {
 	*Budget
-	used    int64
-	waiting int // responses that are larger than was asked for
+	used      int64
+	overdraft int64 // of that, from the common half
+	waiting   int   // responses that are larger than was asked for
 }
 
 func (b *Budget) open() *account { return &account{Budget: b} }
@@ -98,9 +113,9 @@ func (a *account) add(bytes int64) {
 }
 
 func (a *account) addLocked(bytes int64) {
-	overdraft := max(a.used-a.share, 0)
 	a.used += bytes
-	a.free -= max(a.used-a.share, 0) - overdraft
+	overdraft := max(a.used-a.share.Load(), 0)
+	a.free, a.overdraft = a.free+a.overdraft-overdraft, overdraft
 	if bytes < 0 {
 		a.wakeLocked()
 	}
@@ -120,9 +135,9 @@ func (a *account) admit(ctx context.Context, most int64, backlog bool) (room int
 	err = a.await(ctx, func() bool {
 		room = a.room()
 		if backlog {
-			room = (room - a.share/4) / 2 // a buffer may be twice the size of its content
+			room = (room - a.share.Load()/4) / 2 // a buffer may be twice the size of its content
 		}
-		if room < min(most, a.share/8, 256<<10) || backlog && a.waiting > 0 {
+		if room < min(most, a.share.Load()/8, 256<<10) || backlog && a.waiting > 0 {
 			return false
 		}
 		if room = min(room, most); backlog {
@@ -146,7 +161,7 @@ func (a *account) admitOversized(ctx context.Context, size int64) error {
 		a.wakeLocked()
 	}()
 	return a.await(ctx, func() bool {
-		fits := a.room()-a.share/4 >= size || a.free >= 0 && a.used <= a.share/2
+		fits := a.room()-a.share.Load()/4 >= size || a.free >= 0 && a.used <= a.share.Load()/2
 		if fits {
 			a.addLocked(size)
 		}
@@ -154,7 +169,7 @@ func (a *account) admitOversized(ctx context.Context, size int64) error {
 	})
 }
 
-func (a *account) room() int64 { return max(a.share-a.used, 0) + max(a.free, 0) }
+func (a *account) room() int64 { return max(a.share.Load()-a.used, 0) + max(a.free, 0) }
 
 // await calls take, under the lock, whenever there may be room, until it has taken some.
 func (a *account) await(ctx context.Context, take func() bool) error {
@@ -186,7 +201,7 @@ func (p *Pump) laneBytes(batchBytes int, far bool) int {
 	if far {
 		most = backlogBytes
 	}
-	fair := min(max(p.Budget.total/4/max(p.behind.Load(), 1), 128<<10), most)
+	fair := min(max(p.Budget.Bytes()/4/max(p.behind.Load(), 1), 128<<10), most)
 	// A little under a power of two, so that a response of one, two or four lanes fills its buffer.
 	return max(1<<(bits.Len64(uint64(fair))-1)-1<<10, min(4*batchBytes, backlogBytes))
 }

@@ -80,7 +80,7 @@ func (p *Pump) takeHold(name Name) *hold {
 func (p *Pump) Claims() <-chan struct{} { return p.claims }
 
 // MemoryShare is the flow's even share of the worker's memory budget, in bytes.
-func (p *Pump) MemoryShare() int { return int(2 * p.Budget.share) }
+func (p *Pump) MemoryShare() int { return int(2 * p.Budget.share.Load()) }
 
 // lend gives a turn that has not begun to the hold that waits for it, and reports whether one did.
 func (d *driver) lend(ctx context.Context, t *turn) bool {

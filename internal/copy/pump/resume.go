@@ -103,7 +103,7 @@ func (d *driver) settings(ctx context.Context, source, target *logs.Partition) (
 		return settings, err
 	}
 	settings = lane.Settings{
-		Lane: id, Filter: batch.Filter{Committed: p.Flow.ReadCommitted}, Skips: p.controls.Load().Skips[id],
+		Lane: id, Filter: p.Flow.RecordFilter(id.Topic), Skips: p.controls.Load().Skips[id],
 		SkipRefused: p.Flow.SkipRefused, Purged: p.Flow.Purged.Passes(id.Topic), MaxBytes: limits.maxBytes, RecordBytes: p.Budget.largestRecord(), TargetCodec: limits.codec,
 		Identical: p.Flow.KeepsOffsets(id.Topic, id.Target), MaxHole: p.Flow.MaxHole(), ResetRemedy: p.Flow.ResetRemedy(),
 		SkipRemedy: func(offset int64) string {

@@ -80,8 +80,12 @@ func (t *turn) appetite() (bytes int, full bool) {
 	if t.aside != nil {
 		return bytes, true
 	}
+	full = t.copier.QueuedBytes() >= bytes
+	if len(t.settings.Filter.Edits) > 0 {
+		bytes = max(bytes/expansion, min(bytes, 4*d.batchBytes))
+	}
 	if d.status.State != Blocked || d.batchBytes == 0 {
-		return bytes, t.copier.QueuedBytes() >= bytes
+		return bytes, full
 	}
 	if !t.heard {
 		bytes = min(bytes, max(2*d.batchBytes, leastTrialBytes))

@@ -20,7 +20,14 @@ const mostPinned = 8
 type fetchScratch struct {
 	packer batch.Packer
 	sifted lane.Sifted
+	edited []byte
 }
+
+// A lane with edits fetches less by this factor, and its fetches may grow by it once they are decompressed.
+const (
+	expansion        = 4
+	leastEditedBytes = 128 << 10
+)
 
 // fetched is a lane's part of a response, and a hold on the memory that it lies in.
 type fetched struct {
@@ -55,8 +62,7 @@ func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s
 	}
 	defer f.letGo(p.memory)
 	if p.Provenance == nil || p.Provenance.HasScreened(t.source, t.target, f.Data) {
-		f.sifted = &s.sifted
-		f.sifted.Take(f.Fetch, t.settings.Filter, &s.packer)
+		t.sift(&f, s)
 		if p.Provenance == nil || p.Provenance.Knows(t.source.Topic, f.sifted.Producers, f.sifted.Epochs) {
 			return t.queue(ctx, &f)
 		}
@@ -70,6 +76,27 @@ func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s
 	return nil
 }
 
+func (t *turn) sift(f *fetched, s *fetchScratch) {
+	if len(t.settings.Filter.Edits) > 0 && f.buffer != nil {
+		t.edit(f, s)
+	}
+	f.sifted = &s.sifted
+	f.sifted.Take(f.Fetch, t.settings.Filter, &s.packer)
+}
+
+// edit swaps a fetch for its edited form, in memory that counts against the budget. What does not fit is fetched again.
+func (t *turn) edit(f *fetched, s *fetchScratch) {
+	p := t.driver.pump
+	room := batch.Room{Buffer: s.edited, Bytes: max(expansion*len(f.Data), leastEditedBytes), RecordBytes: t.settings.RecordBytes}
+	f.Fetch = s.packer.Edit(f.Fetch, t.settings.Filter, room)
+	if cap(f.Data) <= 2*backlogBytes {
+		s.edited = f.Data
+	}
+	f.letGo(p.memory)
+	f.buffer = p.memory.hold(p.Budget.get(len(f.Data)))
+	f.Data = append(f.buffer.bytes[:0], f.Data...)
+}
+
 func (t *turn) offerAside(ctx context.Context, f *fetched) {
 	p := t.driver.pump
 	var err error
@@ -77,8 +104,7 @@ func (t *turn) offerAside(ctx context.Context, f *fetched) {
 		if err = p.Provenance.Screen(ctx, t.source, t.target, f.Data); err == nil {
 			s := p.scratches.Get().(*fetchScratch)
 			defer p.scratches.Put(s)
-			f.sifted = &s.sifted
-			f.sifted.Take(f.Fetch, t.settings.Filter, &s.packer)
+			t.sift(f, s)
 		}
 	}
 	if err == nil {

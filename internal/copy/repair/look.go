@@ -141,6 +141,9 @@ func (k *Keeper) learnPolicies(ctx context.Context, lanes []*laneMemory) (compac
 		if !p.known {
 			p.compacts = ofCopy[w.id.Target].compacts
 		}
+		if k.pump.Flow.RecordFilter(w.id.Topic).Edits.Drops() {
+			p.known, p.compacts = true, false // a tombstone that is missing may have been dropped on purpose
+		}
 		w.policy, w.due = p, time.Time{}
 		if p.compacts || !p.known || w.owed {
 			compacted = append(compacted, w)

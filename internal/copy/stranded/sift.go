@@ -82,7 +82,7 @@ func (s *sifting) collect(ctx context.Context) error {
 	var failure error
 	var echo bool
 	size := 0
-	reached, err := s.source.Walk(ctx, s.From, s.End, batch.Filter{Committed: s.flow.ReadCommitted}, func(span batch.Span, r *batch.Record) bool {
+	reached, err := s.source.Walk(ctx, s.From, s.End, s.flow.RecordFilter(s.Lane.Topic), func(span batch.Span, r *batch.Record) bool {
 		if r == nil {
 			if span.Keep {
 				echo, failure = s.Pump.Provenance.IsEcho(ctx, s.Lane.Topic, span.Batch.ProducerID())
@@ -178,7 +178,7 @@ func (s *sifting) findDeleted(ctx context.Context, older batch.Bounds) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.source.Each(ctx, start, s.move.Partition(s.Lane.Partition).Source, batch.Filter{Committed: s.flow.ReadCommitted}, func(r batch.Record) bool {
+	_, err = s.source.Each(ctx, start, s.move.Partition(s.Lane.Partition).Source, s.flow.RecordFilter(s.Lane.Topic), func(r batch.Record) bool {
 		if fate := s.keys[string(r.Key)]; fate != nil && !fate.present {
 			fate.written = r.Value != nil
 		}

@@ -164,8 +164,8 @@ func (c *flowCheck) requireSameOffsets(ctx context.Context, source, target *logs
 	if copies.End == 0 {
 		return nil
 	}
-	isolation := batch.Filter{Committed: c.flow.ReadCommitted}.Isolation()
-	same, err := lane.HasSameOffsets(ctx, lane.Env{Fetch: source.FetchAt(isolation), FetchTarget: target.FetchAt(isolation)}, c.flow.ReadCommitted, originals, copies)
+	filter := c.flow.RecordFilter(source.Topic)
+	same, err := lane.HasSameOffsets(ctx, lane.Env{Fetch: source.FetchAt(filter.Isolation()), FetchTarget: target.FetchAt(filter.Isolation())}, filter, originals, copies)
 	switch {
 	case err != nil:
 		return err

@@ -65,6 +65,14 @@ func overview(f config.Flow) [][]string {
 	for _, rename := range f.Renames {
 		rows = append(rows, []string{"", "but " + shown(f, rename.Key+".pattern") + " becomes " + shown(f, rename.Key+".replacement")})
 	}
+	for _, connector := range f.MoreConnectors {
+		rows = append(rows, []string{"connector", connector.Name + " adds the topics " + shown(f, connector.Name+".topics")})
+	}
+	for _, connector := range f.Connectors() {
+		for _, t := range connector.Transforms {
+			rows = append(rows, []string{"transform", t.About})
+		}
+	}
 	return append(rows, [][]string{
 		{"records", records(f)},
 		{"replicas", either(f.ReplicationFactor.N < 0, "the broker's default", fmt.Sprint(f.ReplicationFactor.N))},
@@ -108,6 +116,9 @@ func records(f config.Flow) string {
 	start := either(f.Start.Latest, "the latest offset", "the earliest offset")
 	if !f.Start.Time.IsZero() {
 		start = f.Start.Time.Format(time.RFC3339Nano)
+	}
+	if f.Start.Ago > 0 {
+		start = f.Start.Ago.String() + " before the first start"
 	}
 	return either(f.ReadCommitted, "committed only", "aborted ones too") + "; first from " + start +
 		"; codec " + cmp.Or(f.Compression, "kept") + "; a refused one " + either(f.SkipRefused, "is skipped", "blocks its partition")

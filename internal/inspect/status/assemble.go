@@ -223,12 +223,25 @@ func (e *viewInput) judgeWorkers(problems, warnings *findings, stoppedLanes int)
 		}).Lanes = stoppedLanes
 	}
 	warnings.add(configMismatch(e.workers))
+	for _, s := range e.workers {
+		warnings.add(changedFile(s.Worker))
+	}
 	if slices.ContainsFunc(e.workers, func(s summary) bool { return s.Detail.Cut }) {
 		warnings.add(&problem.Problem{
 			Kind: problem.Other, Cause: "a worker has more to report than its summary holds, so some calm lanes or groups are not shown",
 			Remedy: "start more workers, or read that worker's own API",
 		})
 	}
+}
+
+func changedFile(w Worker) *problem.Problem {
+	switch {
+	case !w.Changed:
+		return nil
+	case w.Refusal != "":
+		return &problem.Problem{Kind: problem.Config, Cause: "the worker on " + w.Host + " has refused its changed file: " + w.Refusal, Remedy: "correct the file; the worker would not start with it"}
+	}
+	return &problem.Problem{Kind: problem.Config, Cause: "the file of the worker on " + w.Host + " has changed since it was read", Remedy: "send that worker SIGHUP to apply it"}
 }
 
 func configMismatch(workers []summary) *problem.Problem {
@@ -247,7 +260,7 @@ func configMismatch(workers []summary) *problem.Problem {
 	return &problem.Problem{
 		Kind:   problem.Config,
 		Cause:  "the workers' settings differ: " + strings.Join(camps, "; "),
-		Remedy: "the newest file is followed; restart the outdated workers with it",
+		Remedy: "the newest file is followed; give it to the outdated workers, and send them SIGHUP",
 	}
 }
 

@@ -27,6 +27,7 @@ type Settings struct {
 	Problems *problem.Log
 	// Running returns nil while the flow cannot start.
 	Running func() *Running
+	File    func() *FileState // may be nil
 }
 
 // Running is a flow that has started, at one moment.
@@ -169,6 +170,9 @@ func (m *Monitor) summarize(now time.Time, running *Running, jobs map[string]pro
 
 	self := &m.self.Worker
 	self.Joined, self.Leader, self.Outdated, m.alone = false, false, false, false
+	if m.settings.File != nil {
+		self.FileState = *m.settings.File()
+	}
 	if running != nil {
 		member := running.Member
 		self.Joined, self.Leader, self.Outdated = member.MemberID != "", member.Leader, member.Outdated

@@ -126,7 +126,7 @@ func (r *round) recall(q laneQuery) sourceReading {
 	if q.last != nil && q.last.asked == q.offset && q.last.from != unknown {
 		return *q.last
 	}
-	s := sourceReading{asked: q.offset, topicID: q.topicID, from: q.offset, end: q.end, filter: batch.Filter{Committed: r.flow.ReadCommitted}}
+	s := sourceReading{asked: q.offset, topicID: q.topicID, from: q.offset, end: q.end, filter: r.flow.RecordFilter(q.name.Topic)}
 	if history := r.journal.historyOf(q.name); len(history.Chains) > 0 && (q.offset == unknown || q.count) {
 		s.filter = history.Chains[len(history.Chains)-1].Filter
 		point := history.Chains[history.Current()].Furthest()

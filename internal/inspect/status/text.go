@@ -222,5 +222,8 @@ func (p *page) workerRow(w Worker) []string {
 	if w.Outdated {
 		settings += " (outdated)"
 	}
+	if w.Changed {
+		settings += " (file changed)"
+	}
 	return []string{w.ID, role, display.Count(w.Lanes), display.Count(w.RecordRate), display.Bytes(w.ByteRate), p.age(w.Started), w.Version, settings}
 }

@@ -151,6 +151,13 @@ type Worker struct {
 	Lanes      int       `json:"lanes"`
 	RecordRate float64   `json:"record_rate"`
 	ByteRate   float64   `json:"byte_rate"`
+	FileState
+}
+
+// FileState says whether a worker's file still holds the settings that are in force.
+type FileState struct {
+	Changed bool   `json:"file_changed" doc:"Its file has changed since it read it"`
+	Refusal string `json:"file_refusal,omitempty" doc:"Why it has refused the changed file"`
 }
 
 // Group is a group of the source, and the verdict on moving it now.

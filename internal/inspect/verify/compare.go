@@ -73,14 +73,14 @@ func (c *comparison) begin(s stretch) {
 	c.writer = batch.Stamp{Producer: s.chain.Producer, Epoch: s.chain.Epoch, Sequence: s.from.Sequence}
 
 	source, target := &c.source, &c.target
-	source.seek(s.from.Source, s.filter.Committed)
+	source.seek(s.from.Source, s.filter)
 	source.end, source.gaps, source.present = s.to.Source, c.gaps, source.log.Bounds
 	source.present.End = min(source.present.End, s.sourceLost)
 	source.reasons = removalReasons{SourceRetention, SourceCompacted, SourceTruncated}
 	source.wanted = func(b batch.Batch) bool { return !slices.Contains(s.filter.Echoes, b.ProducerID()) }
 	source.least, source.most, source.holes = 0, 0, 0
 
-	target.seek(s.from.Target, false)
+	target.seek(s.from.Target, batch.Filter{})
 	target.end, target.present = s.to.Target, target.log.Bounds
 	target.reasons = removalReasons{head: TargetRetention, inner: TargetCompacted}
 	target.wanted = func(b batch.Batch) bool {

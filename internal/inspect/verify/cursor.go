@@ -24,9 +24,9 @@ func (*restampedError) Error() string { return "the target has replaced timestam
 
 // cursor steps through a log a batch or a record at a time. It holds one fetch and one opened batch.
 type cursor struct {
-	log       log
-	committed bool
-	offset    int64 // the next to look at
+	log    log
+	filter batch.Filter // with no echoes
+	offset int64        // the next to look at
 
 	spans   []batch.Span   // from the one that holds offset
 	records []batch.Record // of spans[0], from offset on, if it has been opened
@@ -47,11 +47,18 @@ func (e *corruptError) Error() string { return e.err.Error() }
 var errShortLog = errors.New("the log can no longer be read as far as a moment ago")
 
 // seek keeps what has been fetched, if the offset lies in it.
-func (c *cursor) seek(offset int64, committed bool) {
-	if offset < c.offset || committed != c.committed {
+func (c *cursor) seek(offset int64, filter batch.Filter) {
+	if filter.Echoes = nil; !filter.Equal(c.filter) {
+		c.filter, c.spans, c.opened = filter, nil, false
+	}
+	c.advance(offset)
+}
+
+func (c *cursor) advance(offset int64) {
+	if offset < c.offset {
 		c.spans, c.opened = nil, false
 	}
-	c.offset, c.committed = offset, committed
+	c.offset = offset
 	for len(c.spans) > 0 && c.spans[0].To <= offset {
 		c.spans, c.opened = c.spans[1:], false
 	}
@@ -63,18 +70,16 @@ func (c *cursor) seek(offset int64, committed bool) {
 // date has records read with their timestamps again.
 func (c *cursor) date() { c.log.undated, c.opened = false, false }
 
-func (c *cursor) advance(offset int64) { c.seek(offset, c.committed) }
-
 // span returns the span that holds the cursor's offset, which must be within the log's bounds.
 func (c *cursor) span(ctx context.Context) (batch.Span, error) {
 	if len(c.spans) > 0 {
 		return c.spans[0], nil
 	}
-	fetch, err := c.log.fetch(ctx, c.offset, c.committed)
+	fetch, err := c.log.fetch(ctx, c.offset, c.filter.Committed)
 	if err != nil {
 		return batch.Span{}, err
 	}
-	spans, corruption := batch.Sift(nil, fetch, batch.Filter{Committed: c.committed}, &c.sifter)
+	spans, corruption := batch.Sift(nil, fetch, c.filter, &c.sifter)
 	switch {
 	case len(spans) > 0:
 	case corruption != nil:

@@ -79,7 +79,7 @@ var errCleanedMeanwhile = errors.New("compaction removed a record while it was b
 
 // searcher returns a stream of its own, over the same records of the whole log.
 func (s *stream) searcher() *stream {
-	return &stream{cursor: cursor{log: s.log, committed: s.committed}, wanted: s.wanted, present: s.present}
+	return &stream{cursor: cursor{log: s.log, filter: s.filter}, wanted: s.wanted, present: s.present}
 }
 
 // first returns a copy of the first record from one offset up to another that passes a test, if there

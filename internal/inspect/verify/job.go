@@ -125,7 +125,7 @@ func (j *laneJob) compare(ctx context.Context, progress func(int64)) error {
 	case len(replaced.Chains) > 0:
 		err = c.lostTopic(ctx, replaced)
 	default:
-		err = c.tail(ctx, sourceLog.Start, batch.Filter{Committed: j.ReadCommitted})
+		err = c.tail(ctx, sourceLog.Start, j.RecordFilter(id.Topic))
 	}
 	if corrupt, ok := errors.AsType[*corruptError](err); ok {
 		return source.Corrupt(corrupt.offset, corrupt.err)
@@ -159,7 +159,8 @@ func (j *laneJob) compareLane(ctx context.Context, c *comparison, history journa
 	if err := c.removedCopies(ctx, mayRemoveUnder(keeping, time.Now())); err != nil {
 		return err
 	}
-	if !keeping.Source.Compacts || !c.mayEndApart() {
+	drops := slices.ContainsFunc(history.Chains, func(chain journal.Claim) bool { return chain.Filter.Edits.Drops() })
+	if !keeping.Source.Compacts || !c.mayEndApart() || drops {
 		return nil
 	}
 	return j.compareFinalValues(ctx, c, history, source, target)

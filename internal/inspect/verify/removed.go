@@ -87,7 +87,7 @@ func (c *comparison) followedBy(ctx context.Context, offset, bytes int64) (bool,
 		return false, nil
 	}
 	source := &c.source.cursor
-	for source.seek(offset+1, false); bytes > 0 && source.offset < source.log.End; {
+	for source.seek(offset+1, batch.Filter{}); bytes > 0 && source.offset < source.log.End; {
 		span, err := source.span(ctx)
 		if err != nil {
 			return false, err

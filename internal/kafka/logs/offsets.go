@@ -94,6 +94,9 @@ func (p *Partition) OffsetAt(ctx context.Context, t time.Time) (int64, error) {
 
 // OffsetOf returns the offset at which a reader begins who is told to start somewhere.
 func (p *Partition) OffsetOf(ctx context.Context, start config.Start, isolation batch.Isolation) (int64, error) {
+	if start.Ago > 0 {
+		start.Time = time.Now().Add(-start.Ago)
+	}
 	if !start.Latest && start.Time.IsZero() {
 		return p.Start(ctx)
 	}

@@ -65,7 +65,11 @@ func (l *Lane) due(ctx context.Context, from, to int64) (int64, error) {
 		echoes = slices.Concat(echoes, l.back.Producers())
 	}
 	within := batch.Bounds{Start: max(from, bounds.Start), End: min(to, bounds.End)}
-	return l.source.count(ctx, within, filter.Isolation(), l.back, func(producer int64) bool { return !slices.Contains(echoes, producer) })
+	source, err := l.source.through(ctx, filter.Edits)
+	if err != nil {
+		return 0, err
+	}
+	return source.count(ctx, within, filter.Isolation(), l.back, func(producer int64) bool { return !slices.Contains(echoes, producer) })
 }
 
 // copies counts the lane's records from one target offset up to another.

@@ -30,6 +30,9 @@ type Log struct {
 	fetched   [2][][]uniformStretch // by isolation level; the runs of one fetch follow each other
 	runs      int
 	packer    batch.Packer
+
+	edits batch.Edits // as which it is seen
+	views []*Log
 }
 
 // NewLog returns a Log that has read nothing yet.
@@ -47,11 +50,29 @@ func (l *Log) Bounds(ctx context.Context) (batch.Bounds, error) {
 	return *l.bounds, nil
 }
 
+// through returns the log as some edits leave it.
+func (l *Log) through(ctx context.Context, edits batch.Edits) (*Log, error) {
+	if !edits.Drops() {
+		return l, nil
+	}
+	for _, view := range l.views {
+		if view.edits.Equal(edits) {
+			return view, nil
+		}
+	}
+	bounds, err := l.Bounds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.views = append(l.views, &Log{partition: l.partition, bounds: &bounds, edits: edits})
+	return l.views[len(l.views)-1], nil
+}
+
 type content int8
 
 const (
 	records content = iota // one at every offset
-	nothing                // markers and aborted records
+	nothing                // markers, and aborted or dropped records
 	hole                   // there may once have been records
 	unseen                 // it may not, or cannot yet, be read
 )
@@ -125,7 +146,7 @@ func unreadable(err error) bool {
 }
 
 func (l *Log) runsOf(fetch batch.Fetch, isolation batch.Isolation) (runs []uniformStretch) {
-	spans, corruption := batch.Sift(nil, fetch, batch.Filter{Committed: isolation == batch.Committed}, &l.packer)
+	spans, corruption := batch.Sift(nil, fetch, batch.Filter{Committed: isolation == batch.Committed, Edits: l.edits}, &l.packer)
 	for _, span := range spans {
 		r := uniformStretch{from: span.From, to: span.To, producer: batch.NoProducer, content: hole}
 		b := span.Batch

@@ -13,7 +13,9 @@ func (l *Lane) eachOnSource(ctx context.Context, s segment, from, to int64, visi
 	rest := uniformStretch{from: readable, to: to, content: hole}
 	if l.source == nil {
 		rest.from, rest.content = from, unseen
-	} else if err := l.source.each(ctx, from, readable, s.Filter.Isolation(), func(r uniformStretch) bool {
+	} else if source, err := l.source.through(ctx, s.Filter.Edits); err != nil {
+		return err
+	} else if err := source.each(ctx, from, readable, s.Filter.Isolation(), func(r uniformStretch) bool {
 		if slices.Contains(s.Filter.Echoes, r.producer) {
 			r.content = nothing
 		}

@@ -159,7 +159,7 @@ func (b Batch) SameRecords(other Batch) bool {
 		bytes.Equal(b[lastDeltaAt:maxTimestampAt], other[lastDeltaAt:maxTimestampAt]) && bytes.Equal(b[countAt:], other[countAt:])
 }
 
-// flags is the low byte of the attributes. The high one is unused.
+// flags is the low byte of the attributes. Kafka does not use the high one.
 func (b Batch) flags() byte { return b[attributesAt+1] }
 
 func (b Batch) int32(at int) int32 { return int32(binary.BigEndian.Uint32(b[at:])) }
@@ -176,7 +176,7 @@ func (b Batch) checksum() uint32 { return crc32.Checksum(b[attributesAt:], casta
 type header struct {
 	baseOffset                  int64
 	leaderEpoch                 int32
-	flags                       byte
+	flags, highFlags            byte
 	lastDelta, count            int32
 	baseTimestamp, maxTimestamp int64
 	stamp                       Stamp
@@ -188,7 +188,7 @@ func (b Batch) seal(h header) Batch {
 	b.putInt32(lengthAt, int32(len(b)-frameBytes))
 	b.putInt32(leaderEpochAt, h.leaderEpoch)
 	b[magicAt] = currentMagic
-	b[attributesAt], b[attributesAt+1] = 0, h.flags
+	b[attributesAt], b[attributesAt+1] = h.highFlags, h.flags
 	b.putInt32(lastDeltaAt, h.lastDelta)
 	b.putInt64(baseTimestampAt, h.baseTimestamp)
 	b.putInt64(maxTimestampAt, h.maxTimestamp)

@@ -32,6 +32,9 @@ type Fetch struct {
 	Aborted []Aborted
 	End     int64 // of what can be read: the high watermark, or the last stable offset
 	Held    int64 // offsets from End to the high watermark
+
+	Unreadable *Corruption // what follows Data, in a fetch that has been edited
+	edited     bool
 }
 
 // Aborted is a transaction that a read_committed fetch says was aborted.

@@ -5,15 +5,16 @@ import (
 	"slices"
 )
 
-// Filter says which records a reader leaves out.
+// Filter says which records a reader leaves out, and how it changes the rest.
 type Filter struct {
 	Committed bool    `json:"committed"`        // aborted records
 	Echoes    []int64 `json:"echoes,omitempty"` // batches of these producer ids, in ascending order
+	Edits     Edits   `json:"edits,omitempty"`
 }
 
-// Equal reports whether both filters leave out the same records.
+// Equal reports whether both filters give the same records.
 func (f Filter) Equal(other Filter) bool {
-	return f.Committed == other.Committed && slices.Equal(f.Echoes, other.Echoes)
+	return f.Committed == other.Committed && slices.Equal(f.Echoes, other.Echoes) && f.Edits.Equal(other.Edits)
 }
 
 // Isolation returns the level at which the filter has to be read.
@@ -42,6 +43,7 @@ func Sift(spans []Span, fetch Fetch, filter Filter, packer *Packer) ([]Span, *Co
 
 // SiftFusing is Sift, and lets fuse cut a verified batch from the data, wherever it can.
 func SiftFusing(spans []Span, fetch Fetch, filter Filter, packer *Packer, fuse func([]byte) (Batch, []byte)) ([]Span, *Corruption) {
+	fetch = packer.Edit(fetch, filter, Room{})
 	aborts := newAborts(fetch.Aborted)
 	for data, next := fetch.Data, fetch.Offset; ; {
 		var b Batch
@@ -50,7 +52,7 @@ func SiftFusing(spans []Span, fetch Fetch, filter Filter, packer *Packer, fuse f
 			if b, data, err = cut(data, packer); err != nil {
 				return spans, &Corruption{From: next, To: next + 1, Err: err}
 			} else if b == nil {
-				return spans, nil
+				return spans, fetch.Unreadable
 			}
 			if err := b.Verify(); err != nil {
 				// The last offset is under the checksum, so it is only believed as far as the log reaches.

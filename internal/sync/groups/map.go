@@ -60,7 +60,7 @@ func (s *Surveyor) Map(ctx context.Context) (_ *Map, err error) {
 		return ""
 	}
 	m.Carries = func(alias, topic string) bool {
-		return slices.ContainsFunc(s.flow.File.AllFlows, func(other config.Flow) bool {
+		return slices.ContainsFunc(s.flow.File.InForce().AllFlows, func(other config.Flow) bool {
 			return other.Source == alias && other.RouteTopic(topic, config.Lists{}).Copied
 		})
 	}

@@ -60,6 +60,11 @@ func (s *Surveyor) Close() {
 
 // thirdReaders returns the source of another flow, or nil if its keys are on other workers' hosts only.
 func (s *Surveyor) thirdReaders(settings config.Flow) *clusterReaders {
+	if known := s.thirds[settings.Source]; known != nil && !known.third.SourceAdmin.SameView(settings.SourceAdmin) &&
+		known.third.Name() == settings.Name() { // a reload has changed its login
+		known.close()
+		delete(s.thirds, settings.Source)
+	}
 	if s.thirds[settings.Source] == nil {
 		other := flow.New(s.flow.File, settings, s.flow.Log)
 		if other.Connect(flow.OnSource) != nil {
