@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,8 @@ const (
 	// Connect's group and offsets topic, where a v1beta2 resource names none.
 	strimziGroup, strimziOffsets = "mirrormaker2-cluster", "mirrormaker2-cluster-offsets"
 )
+
+var mirrorField = regexp.MustCompile(`^(source|(source|target)Cluster|(source|checkpoint|heartbeat)Connector|(topics|groups)(Exclude|Blacklist)?Pattern)$`)
 
 func parseStrimzi(text string) ([]connector, error) {
 	documents, err := parseYAML(text)
@@ -168,6 +171,12 @@ func (c *strimziConnector) addPatterns(mirror yamlNode) {
 	for _, list := range []string{"topics", "groups"} {
 		c.copy(list, mirror.get(list+"Pattern"))
 		c.copy(list+".exclude", cmp.Or(mirror.get(list+"ExcludePattern"), mirror.get(list+"BlacklistPattern")))
+	}
+	// A misspelt pattern would copy everything, so it gets the warning of an unknown key.
+	for name, value := range mirror.fields() {
+		if !mirrorField.MatchString(name) {
+			c.set("mirrors."+name, "", value)
+		}
 	}
 }
 

@@ -93,7 +93,7 @@ func mountedSecrets(t *testing.T) config.Options {
 }
 
 func TestAResourceMeansWhatTheOperatorMakesOfIt(t *testing.T) {
-	for _, text := range []string{resourceV1beta2, "\ufeff" + strings.ReplaceAll(resourceV1beta2, "\n", "\r\n")} {
+	for _, text := range []string{resourceV1beta2, "\ufeff" + strings.ReplaceAll(resourceV1beta2, "\n", "\r\n"), strings.ReplaceAll(resourceV1beta2, " ", "\u00a0")} {
 		file, err := config.Parse("f", []byte(text), mountedSecrets(t))
 		same(t, err, nil)
 		f := file.Flows[0]
@@ -125,6 +125,12 @@ func TestOnlyAnOfflineCheckCanDoWithoutTheSecrets(t *testing.T) {
 	file, err := config.Parse("f", []byte(resourceV1), options)
 	same(t, err, nil)
 	same(t, strings.Contains(file.Warnings[0].Message, "is not mounted"), true)
+}
+
+func TestAMisspeltFieldOfAMirrorIsAWarning(t *testing.T) {
+	file, err := config.Parse("f", []byte(resourceV1+"    topicPattern: orders\n"), mountedSecrets(t))
+	same(t, err, nil)
+	same(t, []any{len(file.Warnings), file.Warnings[0].Kind, file.Warnings[0].Line}, []any{1, config.UnknownKey, 26})
 }
 
 func TestBadResourcesAndOtherYAMLAreRefusedAsYAML(t *testing.T) {

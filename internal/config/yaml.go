@@ -30,6 +30,7 @@ func looksLikeYAML(text string) bool {
 }
 
 func parseYAML(text string) (documents []yamlNode, err error) {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as text from a web page has it
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err = decoder.Decode(&document); err == nil {
