@@ -185,7 +185,7 @@ func (i *importer) note(step subjects.Step, deleted bool) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	v := step.Version
-	if v.Key.Subject, v.Deleted = step.Subject.Target, deleted; !deleted {
+	if v.Subject, v.Deleted = step.Subject.Target, deleted; !deleted {
 		i.imported++
 	}
 	i.target.put(v)
