@@ -134,7 +134,10 @@ func TestARollingUpgradeOfATwoWayFlow(t *testing.T) {
 }
 
 func TestIdenticalOffsetsRaiseTheJournalsVersionOnlyOnceTheyAreAskedFor(t *testing.T) {
-	f := newFlow(t)
+	t.Parallel()
+	// A released worker reads its neighbours' journals too, so this one would stop the other tests' checkpoints.
+	own := harness.StartAll(t, harness.Options{}, harness.Options{})
+	f := harness.NewFlow(own[0], own[1])
 	topic := f.Topic(t, "orders", 1)
 	f.Fill(t, topic, 20)
 	for _, binary := range []string{harness.Binary(t), harness.Released(t, released)} {
