@@ -116,15 +116,11 @@ func (r flowReader) moreConnectors(f Flow) (more []SourceConnector) {
 		name := cmp.Or(r.pick(prefix+"name"), &entry{value: "connector-" + strconv.Itoa(n+1)})
 		r.refuseStraySecret("name", name)
 		c := SourceConnector{Name: trim(name.value), Policy: f.Policy}
-		get := func(key string, older ...string) *entry {
-			fallback := knownKeys().byName[key].fallback
-			e := cmp.Or(r.pick(append([]string{prefix + key}, older...)...), &entry{written: key, value: fallback, raw: fallback})
-			r.record(c.Name+".", key, e)
-			return e
-		}
-		c.Topics = Filter{Include: r.patterns(get("topics")), Exclude: r.patterns(get("topics.exclude", prefix+"topics.blacklist"))}
+		get := func(key string) *entry { return r.settingOf(c.Name+".", key, prefix+key) }
+		c.Topics.Include = r.patterns(get("topics"))
+		c.Topics.Exclude = r.patterns(r.settingOf(c.Name+".", "topics.exclude", prefix+"topics.exclude", prefix+"topics.blacklist"))
 		c.Policy.Identity, c.Policy.Separator = r.keepsNames(get("replication.policy.class")), get("replication.policy.separator").value
-		c.Transforms = r.transforms(func(key string) *entry { return get(key) })
+		c.Transforms = r.transforms(get)
 		more = append(more, c)
 	}
 	return more

@@ -135,10 +135,13 @@ func (r *reader) settings() []Setting {
 }
 
 // setting returns the first of keys that is set, or else an entry with no line that holds the default.
-func (r *reader) setting(name string, keys ...string) *entry {
+func (r *reader) setting(name string, keys ...string) *entry { return r.settingOf("", name, keys...) }
+
+// settingOf is setting for one that is shown with a role's prefix.
+func (r *reader) settingOf(role, name string, keys ...string) *entry {
 	fallback := knownKeys().byName[name].fallback
 	e := cmp.Or(r.pick(keys...), &entry{written: name, value: fallback, raw: fallback})
-	r.record("", name, e)
+	r.record(role, name, e)
 	return e
 }
 

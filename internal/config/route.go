@@ -49,6 +49,14 @@ type Route struct {
 	Err error
 }
 
+// CopyName returns the name on the target, or "" if there is no copy.
+func (r Route) CopyName() string {
+	if r.Copied {
+		return r.Target
+	}
+	return ""
+}
+
 // RouteTopic decides a source topic.
 func (f Flow) RouteTopic(name string, live Lists) Route {
 	if rule, ok := live.Cycles[name]; ok {
@@ -59,10 +67,7 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 
 // TargetName returns the name that a source topic gets if the filters pass it, or "" if it can get none.
 func (f Flow) TargetName(name string) string {
-	if route := f.routeTopic(name, func() Route { return Route{Copied: true} }); route.Copied {
-		return route.Target
-	}
-	return ""
+	return f.routeTopic(name, func() Route { return Route{Copied: true} }).CopyName()
 }
 
 func (f Flow) routeTopic(name string, filter func() Route) Route {

@@ -32,7 +32,7 @@ func (mover *Mover) judgeFailover(ctx context.Context, plan *Failover, selection
 		used = append(used, g.Topics()...)
 		if g.App != nil {
 			g.App.Recount = recount(g, checkpoints[g.Name], plan.Partitions)
-			g.App.Split = slices.ContainsFunc(g.App.State, func(t readiness.StateTopic) bool { return !selects(selection.Topics, t.Name) })
+			g.App.Split = splits(selection.Topics, g.App)
 			plan.CountedTwiceAtMost += g.App.Recount
 		}
 	}

@@ -68,8 +68,9 @@ func (mover *Mover) Stranded(ctx context.Context, visit func(StrandedRecord) err
 	}
 	report := &Leftovers{Source: mover.flow.Source, Target: mover.flow.Target, Partitions: []Leftover{}}
 	var topics []string
+	failedOver := store.Get(mover.flow.Journal, (*journal.State).LastFailover) > 0
 	for _, m := range mover.flow.LastMoves() {
-		if m.Topic != "" && store.Get(mover.flow.Journal, (*journal.State).LastFailover) > 0 {
+		if m.Topic != "" && failedOver {
 			topics = append(topics, m.Topic)
 		}
 	}

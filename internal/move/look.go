@@ -81,7 +81,7 @@ func (mover *Mover) lookAtGroups(ctx context.Context, result *Switchover, select
 		g := all[i]
 		g.Commits = w.seeCommits(standing, survey)
 		if g.App != nil {
-			g.App.Split = slices.ContainsFunc(g.App.State, func(t readiness.StateTopic) bool { return !selects(selection.Topics, t.Name) })
+			g.App.Split = splits(selection.Topics, g.App)
 		}
 		facts = append(facts, g)
 		if move := mover.moveOf(standing); g.Unsupported == "" {

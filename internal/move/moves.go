@@ -13,6 +13,7 @@ import (
 	"github.com/kferry/kferry/internal/journal"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/offsets/placement"
+	"github.com/kferry/kferry/internal/offsets/readiness"
 	"github.com/kferry/kferry/internal/offsets/translate"
 )
 
@@ -35,6 +36,11 @@ func (s Selection) concerns(subject string, groups, topics, movedGroups, movedTo
 
 func selects(names []string, name string) bool {
 	return len(names) == 0 || slices.Contains(names, name)
+}
+
+// splits reports whether a choice of topics leaves some of an application's state behind.
+func splits(topics []string, app *readiness.App) bool {
+	return slices.ContainsFunc(app.State, func(t readiness.StateTopic) bool { return !selects(topics, t.Name) })
 }
 
 // Outcome is what becomes of a group. Outcomes appear in JSON, so they never change.

@@ -56,7 +56,6 @@ func (j *judge) clients(g Group, add func(Finding)) {
 }
 
 func (j *judge) reading(g Group, r Reading, add func(Finding)) {
-	const catchUp = "let the copy catch up; 'kferry status' shows how it stands"
 	switch {
 	case r.Err != "":
 		add(Finding{Kind: Error, Subject: r.Topic, Cause: r.Topic + ": " + r.Err, Remedy: statusRemedy})
@@ -66,9 +65,9 @@ func (j *judge) reading(g Group, r Reading, add func(Finding)) {
 			Cause: fmt.Sprintf("group %s has no checkpoint on some of %s, which had not been copied far enough", g.Name, r.Topic),
 		})
 	case r.NoPosition:
-		add(Finding{Kind: Copy, Subject: r.Topic, Cause: fmt.Sprintf("%s has not been copied yet, so group %s has no position on it", r.Topic, g.Name), Remedy: catchUp})
+		add(Finding{Kind: Copy, Subject: r.Topic, Cause: fmt.Sprintf("%s has not been copied yet, so group %s has no position on it", r.Topic, g.Name), Remedy: catchUpRemedy})
 	case r.Ahead && !g.Members && g.Commits == nil && !g.Unobserved && j.Move != Failover:
-		add(Finding{Kind: Copy, Subject: r.Topic, Cause: fmt.Sprintf("the copy of %s has not reached what group %s has read", r.Topic, g.Name), Remedy: catchUp})
+		add(Finding{Kind: Copy, Subject: r.Topic, Cause: fmt.Sprintf("the copy of %s has not reached what group %s has read", r.Topic, g.Name), Remedy: catchUpRemedy})
 	}
 	if r.Missing > 0 {
 		add(Finding{
@@ -89,10 +88,10 @@ func (j *judge) reading(g Group, r Reading, add func(Finding)) {
 		add(Finding{
 			Kind: Reread, Records: r.Reread,
 			Cause:  fmt.Sprintf("group %s would read %s of %s again: %s", g.Name, records(r.Reread), r.Topic, cmp.Or(r.Doubt, "they lie after one that it has not read")),
-			Remedy: "make sure that its consumers can take a record twice",
+			Remedy: rereadRemedy,
 		})
 	case r.Doubt != "":
-		add(Finding{Kind: Reread, Cause: fmt.Sprintf("group %s may read some of %s again: %s", g.Name, r.Topic, r.Doubt), Remedy: "make sure that its consumers can take a record twice"})
+		add(Finding{Kind: Reread, Cause: fmt.Sprintf("group %s may read some of %s again: %s", g.Name, r.Topic, r.Doubt), Remedy: rereadRemedy})
 	}
 }
 

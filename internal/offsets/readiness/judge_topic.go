@@ -7,7 +7,11 @@ import (
 	"github.com/kferry/kferry/internal/base/display"
 )
 
-const statusRemedy = "'kferry status' says what is wrong"
+const (
+	statusRemedy  = "'kferry status' says what is wrong"
+	catchUpRemedy = "let the copy catch up; 'kferry status' shows how it stands"
+	rereadRemedy  = "make sure that its consumers can take a record twice"
+)
 
 func (j *judge) topic(t Topic) {
 	add := func(f Finding) {
@@ -55,7 +59,7 @@ func (j *judge) drain(t Topic, add func(Finding)) {
 			Cause: fmt.Sprintf("a transaction is open on partition %d of %s", *p, t.Name), Remedy: "stop its producer, and let the transaction end",
 		})
 	}
-	remedy := "let the copy catch up; 'kferry status' shows how it stands"
+	remedy := catchUpRemedy
 	if t.Paused {
 		remedy = fmt.Sprintf("the copy is paused: run 'kferry resume %s', with --topic if it was paused by name", j.Flags)
 	}

@@ -158,11 +158,11 @@ func (c Comparison) Items() (items []Item) {
 	promised, wanted := Rules{}, Rules{}
 	for _, g := range c.Saved {
 		if g.AtMove && !g.Made {
-			promised[g.Principal] = append(promised[g.Principal], g.Rule)
+			promised.Add(g.Rule)
 		}
 	}
 	for _, w := range wants {
-		wanted[w.Principal] = append(wanted[w.Principal], w.Rule)
+		wanted.Add(w.Rule)
 		item := Item{w, Lacking}
 		switch {
 		case target.Imply(w.Rule):

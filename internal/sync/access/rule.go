@@ -85,10 +85,13 @@ type Rules map[string][]Rule
 func RulesOf(rules []Rule) Rules {
 	set := Rules{}
 	for _, r := range rules {
-		set[r.Principal] = append(set[r.Principal], r)
+		set.Add(r)
 	}
 	return set
 }
+
+// Add puts a rule in the set.
+func (s Rules) Add(r Rule) { s[r.Principal] = append(s[r.Principal], r) }
 
 // Has reports whether this very rule is in the set.
 func (s Rules) Has(r Rule) bool { return slices.Contains(s[r.Principal], r) }
@@ -111,6 +114,9 @@ func WritersOf(topic string, rules []Rule) (principals []string) {
 }
 
 func compareRules(a, b Rule) int {
-	return cmp.Or(cmp.Compare(a.Principal, b.Principal), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name),
-		cmp.Compare(a.Operation, b.Operation), cmp.Compare(Describe(a), Describe(b)))
+	order := cmp.Or(cmp.Compare(a.Principal, b.Principal), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Operation, b.Operation))
+	if order != 0 {
+		return order
+	}
+	return cmp.Compare(Describe(a), Describe(b))
 }

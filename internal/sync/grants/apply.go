@@ -58,7 +58,7 @@ func (r Report) gone() func(access.Rule) bool {
 	}
 	wanted := access.Rules{}
 	for _, w := range r.comparison.Wants() {
-		wanted[w.Principal] = append(wanted[w.Principal], w.Rule)
+		wanted.Add(w.Rule)
 	}
 	return func(rule access.Rule) bool { return !wanted.Has(rule) }
 }
@@ -68,8 +68,11 @@ func (r Report) gone() func(access.Rule) bool {
 // a broker which lags, so a grant goes only if an earlier report agrees.
 func Narrow(ctx context.Context, f *flow.Flow, earlier, report Report) error {
 	ledger := ledgerOf(f, report.comparison.Target)
+	if len(ledger.Saved) == 0 {
+		return nil
+	}
 	goneBefore, goneNow := earlier.gone(), report.gone()
-	if len(ledger.Saved) == 0 || goneNow == nil {
+	if goneNow == nil {
 		return nil
 	}
 	var denies []access.Want

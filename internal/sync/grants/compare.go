@@ -92,12 +92,7 @@ func (c *Comparer) comparison(ctx context.Context, mirrors []flow.Mirror, source
 	comparison = access.Comparison{
 		Source: without(source, rulesOf(f.Fences(false))), Target: without(target, FencesOnTarget(f, c.Neighbour)),
 		Saved: store.Get(f.Journal, journal.All[journal.Grant]),
-		Route: func(topic string) string {
-			if route := f.RouteTopic(topic, lists); route.Copied {
-				return route.Target
-			}
-			return ""
-		},
+		Route: func(topic string) string { return f.RouteTopic(topic, lists).CopyName() },
 	}
 	for client := range f.Clients {
 		comparison.Logins = append(comparison.Logins, client.Principal())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kferry/kferry/internal/config"
@@ -25,12 +26,15 @@ func (s Snapshot) after(survey *Survey, facts []readiness.Group, flow config.Flo
 	if survey.Partial != nil {
 		s.Warnings = []string{"some groups may be missing: " + survey.Partial.Error()}
 	}
+	stored := sync.OnceValue(survey.Stored.ByGroup) // only a group that fails needs them
 	for i := range facts {
 		g := &s.Groups[i]
 		g.Facts = facts[i]
 		switch {
 		case i < len(survey.Standings):
-			g.place(survey.Standings[i], survey, observed)
+			if g.place(survey.Standings[i], survey.At); g.cause != nil {
+				g.backdate(stored()[survey.Standings[i].Name], observed)
+			}
 			g.State, g.Reason = g.judge(survey.Standings[i], flow, refused[g.Facts.Name])
 		case g.Facts.LeftOut != "":
 			g.State = LeftOut
@@ -41,7 +45,7 @@ func (s Snapshot) after(survey *Survey, facts []readiness.Group, flow config.Flo
 	return s
 }
 
-func (g *Group) place(standing placement.Standing, survey *Survey, observed time.Time) {
+func (g *Group) place(standing placement.Standing, at time.Time) {
 	g.cause = standing.Err
 	var checkpoints []placement.Checkpoint
 	for _, p := range standing.Placements {
@@ -59,12 +63,13 @@ func (g *Group) place(standing placement.Standing, survey *Survey, observed time
 			}
 		}
 	}
-	g.Observed = ObservedAt(checkpoints, survey.At)
-	if g.cause == nil {
-		return
-	}
-	for key, stored := range survey.Stored.Checkpoints {
-		if at := stored.Observed(observed); key.Group == standing.Name && (g.Observed.IsZero() || at.Before(g.Observed)) {
+	g.Observed = ObservedAt(checkpoints, at)
+}
+
+// backdate makes a group as old as the oldest of its stored checkpoints.
+func (g *Group) backdate(stored []placement.Checkpoint, observed time.Time) {
+	for _, c := range stored {
+		if at := c.Observed(observed); g.Observed.IsZero() || at.Before(g.Observed) {
 			g.Observed = at
 		}
 	}

@@ -92,11 +92,7 @@ func appOf(f *flow.Flow, state []string) *readiness.App {
 	lists, _ := f.Journal.TopicLists() // a flow whose lists do not compile does not run
 	app := &readiness.App{}
 	for _, name := range state {
-		topic := readiness.StateTopic{Name: name}
-		if route := f.RouteTopic(name, lists); route.Copied {
-			topic.Target = route.Target
-		}
-		app.State = append(app.State, topic)
+		app.State = append(app.State, readiness.StateTopic{Name: name, Target: f.RouteTopic(name, lists).CopyName()})
 	}
 	return app
 }

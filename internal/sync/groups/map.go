@@ -53,12 +53,7 @@ func (s *Surveyor) Map(ctx context.Context) (_ *Map, err error) {
 	}
 	m.Truncated = store.Get(s.flow.Journal, lastTruncation)
 	m.Third = func(in *placement.Inflow) *placement.Cluster { return m.third(ctx, in) }
-	m.Route = func(topic string) string {
-		if route := m.RouteTopic(topic); route.Copied {
-			return route.Target
-		}
-		return ""
-	}
+	m.Route = func(topic string) string { return m.RouteTopic(topic).CopyName() }
 	m.Carries = func(alias, topic string) bool {
 		return slices.ContainsFunc(s.flow.File.InForce().AllFlows, func(other config.Flow) bool {
 			return other.Source == alias && other.RouteTopic(topic, config.Lists{}).Copied

@@ -106,10 +106,10 @@ func (p *Pair) readFacts(ctx context.Context) error {
 		p.facts.Topics[name] = true
 	}
 	p.facts.CopyOf = func(topic string) string {
-		if route := f.RouteTopic(topic, lists); route.Copied && !f.Policy.IsHeartbeat(topic) {
-			return route.Target
+		if f.Policy.IsHeartbeat(topic) {
+			return ""
 		}
-		return ""
+		return f.RouteTopic(topic, lists).CopyName()
 	}
 	p.facts.Echoes, err = p.readEchoes(ctx)
 	return err

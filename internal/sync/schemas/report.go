@@ -64,7 +64,7 @@ const (
 	Imports               // versions, and whether the target can import those that it lacks
 )
 
-// Compare changes nothing. The flow has both sides' clients and has been identified, and its journal has been read if there is one.
+// Compare changes nothing. The flow has both sides' clients, and its journal has been read if there is one.
 func Compare(ctx context.Context, f *flow.Flow, depth Depth) (Report, error) {
 	p, err := Open(f)
 	if err != nil {
