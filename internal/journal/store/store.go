@@ -42,8 +42,17 @@ type Store struct {
 	state *journal.State
 }
 
-// Open reads a journal to its end. The Store must be closed before the cluster.
+// Open reads a journal to its end, and begins again if that is replaced meanwhile. The Store must be closed
+// before the cluster.
 func Open(ctx context.Context, cluster *logs.Cluster, topic string) (*Store, error) {
+	for {
+		if s, err := open(ctx, cluster, topic); !errors.Is(err, ErrReplaced) {
+			return s, err
+		}
+	}
+}
+
+func open(ctx context.Context, cluster *logs.Cluster, topic string) (*Store, error) {
 	s := &Store{state: journal.NewState(), scope: coalesce.NewScope()}
 	s.topic = &logs.StateTopic{Cluster: cluster, Name: topic, KeepsLeader: true, From: s.noteStart, Lost: s.replaced}
 	s.reads, s.appends = coalesce.NewQueue(s.scope, s.readToEnd), coalesce.NewQueue(s.scope, s.write)
