@@ -38,12 +38,7 @@ failover grants them, so that nothing writes to the standby before. It exits 1 i
 }
 
 func (a *accessCommand) run(cmd *cobra.Command) error {
-	opened, err := a.flow.one(cmd, func(f *flow.Flow) error {
-		if err := f.Connect(flow.OnSource | flow.OnTarget); err != nil {
-			return err
-		}
-		return f.ReadJournal(cmd.Context())
-	})
+	opened, err := a.flow.one(cmd, func(f *flow.Flow) error { return f.OpenIfRun(cmd.Context(), flow.OnSource|flow.OnTarget) })
 	if err != nil {
 		return err
 	}

@@ -29,12 +29,7 @@ its offsets, so save 'kferry history --json' and translate what you need first. 
 }
 
 func runRetire(cmd *cobra.Command, flags *planFlags) error {
-	opened, err := flags.flow.one(cmd, func(f *flow.Flow) error {
-		if err := f.Connect(flow.OnTarget); err != nil {
-			return err
-		}
-		return f.ReadJournal(cmd.Context())
-	})
+	opened, err := flags.flow.one(cmd, func(f *flow.Flow) error { return f.OpenIfRun(cmd.Context(), flow.OnTarget) })
 	if err != nil {
 		return err
 	}

@@ -157,6 +157,14 @@ func (f *Flow) Open(ctx context.Context, roles Role) error {
 	return kafka.Patience{Limit: SettleTime}.Do(ctx, func() error { return f.RequireJournal(ctx) })
 }
 
+// OpenIfRun is Open for a flow that may never have run, and so have no journal. It does not wait for brokers.
+func (f *Flow) OpenIfRun(ctx context.Context, roles Role) error {
+	if err := f.Connect(roles | Producer); err != nil {
+		return err
+	}
+	return f.ReadJournal(ctx)
+}
+
 // RequireJournal reads the journal to its end. It opens one that is not open yet, or has been replaced.
 func (f *Flow) RequireJournal(ctx context.Context) (err error) {
 	f.Journal, err = f.Journal.Refreshed(ctx, f.To.Logs, f.JournalTopic())

@@ -19,6 +19,8 @@ type Patience struct {
 	NewTopic bool
 	// Outage counts any failure but a denial. Without it, a cluster that does not answer is reported at once.
 	Outage bool
+	// Only, if set, takes the place of all that, and says which failures count.
+	Only func(error) bool
 }
 
 // Do calls step until it succeeds, fails for another reason, or the limit has passed.
@@ -35,6 +37,8 @@ func (p Patience) Do(ctx context.Context, step func() error) error {
 func (p Patience) mayPass(err error) bool {
 	kind := problem.From(err).Kind
 	switch {
+	case p.Only != nil:
+		return p.Only(err)
 	case p.Outage:
 		return kind != problem.Denied
 	case errors.Is(err, kerr.UnknownTopicOrPartition):

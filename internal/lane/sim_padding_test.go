@@ -154,15 +154,7 @@ func (w *world) offsetOfCopy(id int) int64 {
 
 func TestTheSimulatorReportsADriftWhenMarkersAreNotFenced(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(20_000) {
-		if _, err := simulate(seed, ruleH, keepingOffsets); errors.Is(err, errDrift) {
-			if _, err := simulate(seed, "", keepingOffsets); err != nil {
-				t.Errorf("schedule %d also fails on a broker that fences them: %v", seed, err)
-			}
-			return
-		}
-	}
-	t.Error("no schedule misplaced a record")
+	requireHarm(t, ruleH, keepingOffsets, errDrift)
 }
 
 func newIdenticalScript(t *testing.T) script {

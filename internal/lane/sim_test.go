@@ -293,17 +293,24 @@ func TestRandomSchedulesLoseNothingAndRarelyDuplicate(t *testing.T) {
 	}
 }
 
-func TestTheSimulatorReportsDisorderWhenARefusalLeavesATrainsConnectionOpen(t *testing.T) {
-	t.Parallel()
+// requireHarm requires a schedule that does some harm when a rule is broken, and none when it is kept.
+func requireHarm(t *testing.T, rule brokenRule, kind situation, harm error) {
+	t.Helper()
 	for seed := range uint64(20_000) {
-		if _, err := simulate(seed, ruleE, farAway); errors.Is(err, errDuplicate) {
-			if _, err := simulate(seed, "", farAway); err != nil {
-				t.Errorf("schedule %d also fails on a broker that closes it: %v", seed, err)
+		if _, err := simulate(seed, rule, kind); errors.Is(err, harm) {
+			t.Logf("seed %d: %v", seed, err)
+			if _, err := simulate(seed, "", kind); err != nil {
+				t.Errorf("the schedule also fails with the rule kept: %v", err)
 			}
 			return
 		}
 	}
-	t.Error("no schedule reordered a record")
+	t.Errorf("no schedule gave the error %q", harm)
+}
+
+func TestTheSimulatorReportsDisorderWhenARefusalLeavesATrainsConnectionOpen(t *testing.T) {
+	t.Parallel()
+	requireHarm(t, ruleE, farAway, errDuplicate)
 }
 
 // These come about once in ten thousand schedules, or less.
@@ -325,16 +332,7 @@ func TestTheSimulatorReportsALossWhenARuleIsBroken(t *testing.T) {
 	for _, rule := range []brokenRule{ruleA, ruleB, ruleF, ruleG, acksOne} {
 		t.Run(string(rule), func(t *testing.T) {
 			t.Parallel()
-			for seed := range uint64(20_000) {
-				if _, err := simulate(seed, rule, nearby); errors.Is(err, errLoss) {
-					t.Logf("seed %d: %v", seed, err)
-					if _, err := simulate(seed, "", nearby); err != nil {
-						t.Errorf("the schedule also fails with the rule kept: %v", err)
-					}
-					return
-				}
-			}
-			t.Error("no schedule lost a record")
+			requireHarm(t, rule, nearby, errLoss)
 		})
 	}
 }

@@ -16,10 +16,7 @@ type Orders struct{ flow *flow.Flow }
 
 // For reads a flow's journal, if it has one. The flow's other clients are connected as they are needed.
 func For(ctx context.Context, f *flow.Flow) (Orders, error) {
-	if err := f.Connect(flow.Producer); err != nil {
-		return Orders{}, err
-	}
-	return Orders{f}, f.ReadJournal(ctx)
+	return Orders{f}, f.OpenIfRun(ctx, flow.Producer)
 }
 
 // store writes orders, and puts on record who gave them.

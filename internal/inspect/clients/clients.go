@@ -92,10 +92,7 @@ func (l *look) warnOf(what string, err error) {
 }
 
 func (l *look) readFlowFrom(ctx context.Context, f *flow.Flow) error {
-	if err := f.Connect(flow.Producer); err != nil {
-		return err
-	}
-	if err := f.ReadJournal(ctx); err != nil || f.Journal == nil {
+	if err := f.OpenIfRun(ctx, flow.Producer); err != nil || f.Journal == nil {
 		return err
 	}
 	for _, m := range f.LastMoves() {

@@ -30,10 +30,7 @@ type Entry struct {
 func Read(ctx context.Context, flows []*flow.Flow) ([]Entry, error) {
 	entries := []Entry{}
 	for _, f := range flows {
-		if err := f.Connect(flow.Producer); err != nil {
-			return nil, err
-		}
-		if err := f.ReadJournal(ctx); err != nil {
+		if err := f.OpenIfRun(ctx, flow.Producer); err != nil {
 			return nil, err
 		}
 		topic := logs.StateTopic{Cluster: f.To.Logs, Name: f.JournalTopic()}

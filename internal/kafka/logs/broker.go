@@ -115,10 +115,15 @@ func ask[Out any](ctx context.Context, p *Partition, operation string, about int
 	if p.Leader < 0 {
 		return answer, p.cluster.explain(kerr.LeaderNotAvailable, operation, p.Topic)
 	}
-	queue := pick(p.cluster.broker(p.Leader))
-	for q := (question{Partition: p, about: about}); ; q.deferred++ {
-		if answer, err = queue.Do(ctx, q); !errors.Is(err, errDeferred) {
-			return answer, p.cluster.explain(err, operation, p.Topic)
+	answer, err = await(ctx, pick(p.cluster.broker(p.Leader)), question{Partition: p, about: about})
+	return answer, p.cluster.explain(err, operation, p.Topic)
+}
+
+// await puts a question again until a round has room for it.
+func await[Out any](ctx context.Context, queue *coalesce.Queue[question, Out], q question) (Out, error) {
+	for ; ; q.deferred++ {
+		if answer, err := queue.Do(ctx, q); !errors.Is(err, errDeferred) {
+			return answer, err
 		}
 	}
 }

@@ -33,12 +33,8 @@ func (p Padder) Padders(ctx context.Context) ([]batch.ProducerState, error) {
 
 // Mark writes markers, and returns once they are replicated. It never sends one twice.
 func (p Padder) Mark(ctx context.Context, markers batch.Markers) error {
-	queue := p.cluster.broker(p.Leader).markers
-	for q := (question{Partition: p.Partition, markers: markers}); ; q.deferred++ {
-		if _, err := queue.Do(ctx, q); !errors.Is(err, errDeferred) {
-			return p.cluster.Client.Explain(err, kafka.OnCluster("Alter"))
-		}
-	}
+	_, err := await(ctx, p.cluster.broker(p.Leader).markers, question{Partition: p.Partition, markers: markers})
+	return p.cluster.Client.Explain(err, kafka.OnCluster("Alter"))
 }
 
 // Fill writes a batch, and returns its offset once it is replicated.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/kferry/kferry/internal/base/wait"
+	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/kafka/topicid"
 	"github.com/kferry/kferry/internal/record/batch"
 )
@@ -17,11 +17,8 @@ import (
 // ErrShortRead says that the readable part of a log ended before its high watermark, as behind an open transaction.
 var ErrShortRead = errors.New("its last records cannot be read yet")
 
-// How long brokers are given to agree on whether a topic exists, and how often they are asked.
-const (
-	agreeTime  = 3 * time.Second
-	agreePause = 50 * time.Millisecond
-)
+// agreeTime is how long brokers are given to agree on whether a topic exists.
+const agreeTime = 3 * time.Second
 
 // StateTopic is a partition in which kferry or MirrorMaker 2 keeps state. Each Read goes on from where the
 // last one stopped, so a caller folds the records into what it has. Reads must not overlap; writes may.
@@ -47,13 +44,10 @@ type StateTopic struct {
 // Read visits the records that are new. A topic that does not exist has none.
 func (t *StateTopic) Read(ctx context.Context, visit func(batch.Record)) error {
 	// While a topic is created or deleted, one broker may list it and its leader not know it.
-	for deadline := time.Now().Add(agreeTime); ; {
-		err := t.read(ctx, visit)
-		unknown := errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
-		if !unknown || time.Now().After(deadline) || !wait.For(ctx, agreePause) {
-			return err
-		}
+	unknown := func(err error) bool {
+		return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 	}
+	return kafka.Patience{Limit: agreeTime, Only: unknown}.Do(ctx, func() error { return t.read(ctx, visit) })
 }
 
 func (t *StateTopic) read(ctx context.Context, visit func(batch.Record)) error {

@@ -51,11 +51,7 @@ func OpenFence(ctx context.Context, f *flow.Flow) (*Fence, error) {
 			continue
 		}
 		fence.back = flow.New(f.File, settings, f.Log)
-		if err := fence.back.Connect(flow.OnTarget); err != nil {
-			fence.Close()
-			return nil, err
-		}
-		if err := fence.back.ReadJournal(ctx); err != nil {
+		if err := fence.back.OpenIfRun(ctx, flow.OnTarget); err != nil {
 			fence.Close()
 			return nil, err
 		}
