@@ -121,11 +121,7 @@ func TestAOneWayFlowNeedsOnlyToReadTheSource(t *testing.T) {
 
 func createACLs(t *testing.T, c *harness.Cluster, acls *kadm.ACLBuilder) {
 	t.Helper()
-	results, err := c.Admin.CreateACLs(t.Context(), acls.ResourcePatternType(kadm.ACLPatternLiteral))
-	harness.Check(t, err)
-	for _, result := range results {
-		harness.Check(t, result.Err)
-	}
+	c.CreateACLs(t, acls.ResourcePatternType(kadm.ACLPatternLiteral))
 }
 
 func TestACLsAreCopiedAsMM2MapsThem(t *testing.T) {

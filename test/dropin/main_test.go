@@ -4,7 +4,6 @@ package dropin_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -35,14 +34,6 @@ func write(t *testing.T, c *harness.Cluster, topic string, partition int32, coun
 	records := harness.Numbered(topic, partition, count)
 	c.Produce(t, records...)
 	return records
-}
-
-func deleteTopic(t *testing.T, c *harness.Cluster, topic string) {
-	t.Helper()
-	_, err := c.Admin.DeleteTopic(t.Context(), topic)
-	harness.Check(t, err)
-	c.Client.PurgeTopicsFromClient(topic)
-	harness.Until(t, topic+" to go", func() bool { return !slices.Contains(c.Topics(t), topic) })
 }
 
 func waitConfig(t *testing.T, c *harness.Cluster, topic, key, want string) {

@@ -126,7 +126,7 @@ func TestOffsetsOfAReplacedTopicNeverSkipRecords(t *testing.T) {
 			write(t, f.Source, topic, 0, 1)
 			f.WaitCopy(t, topic)
 			worker.Kill()
-			deleteTopic(t, f.Source, topic)
+			f.Source.DeleteTopic(t, topic)
 			f.Source.CreateTopic(t, topic, 1)
 		},
 	} {

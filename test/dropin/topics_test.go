@@ -88,7 +88,7 @@ func TestATopicDeletedOnTheSourceIsReportedAndItsCopyStays(t *testing.T) {
 	worker := f.Start(t, eager...)
 	f.WaitCopy(t, gone)
 
-	deleteTopic(t, f.Source, gone)
+	f.Source.DeleteTopic(t, gone)
 	worker.WaitEvent(t, harness.Event{"msg": "a topic was deleted on the source; its copy stays", "topic": gone})
 	waitMeta(t, f, stays)
 	harness.Check(t, harness.ComparePartition(records, f.Target.ReadPartition(t, f.Remote(gone), 0, harness.Uncommitted)))
@@ -119,7 +119,7 @@ func TestAReverseFlowDoesNotBringBackADeletedTopic(t *testing.T) {
 	write(t, f.Target, topic, 0, 1)
 	f.Source.WaitSize(t, topic, 6)
 
-	deleteTopic(t, f.Source, topic)
+	f.Source.DeleteTopic(t, topic)
 	worker.WaitLog(t, topic, "is not created again")
 	worker.Stop(t)
 	f.Start(t, settings...).WaitLog(t, topic, "is not created again")

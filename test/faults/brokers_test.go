@@ -120,6 +120,7 @@ func TestQuotasSlowTheCopyAndBlockNothing(t *testing.T) {
 			}})
 			harness.Check(t, err)
 			harness.Check(t, altered[0].Err)
+			calm(t)[side].Settle(t)
 
 			topic, worker := tr.copied(2)
 			tr.waitHealthy()

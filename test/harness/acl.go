@@ -40,6 +40,17 @@ func parseACL(t T, acl string) *kadm.ACLBuilder {
 	return b.Topics(name)
 }
 
+// CreateACLs creates those of a builder, and returns once the brokers go by them.
+func (c *Cluster) CreateACLs(t T, acls *kadm.ACLBuilder) {
+	t.Helper()
+	results, err := c.Admin.CreateACLs(context.Background(), acls)
+	Check(t, err)
+	for _, result := range results {
+		Check(t, result.Err)
+	}
+	c.Settle(t)
+}
+
 // AddACLs creates ACLs such as "ALLOW READ ann orders", in order, and returns once a broker goes by them.
 func (c *Cluster) AddACLs(t T, acls ...string) {
 	t.Helper()

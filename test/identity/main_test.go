@@ -79,12 +79,7 @@ func (u user) login(prefix string, c *harness.Cluster) []string {
 func (u user) allow(c *harness.Cluster, prefixes []string, operations ...kadm.ACLOperation) {
 	u.t.Helper()
 	acls := kadm.NewACLs().Allow("User:CN=" + u.name).AllowHosts("*").Topics(prefixes...).Groups(prefixes...)
-	results, err := c.Admin.CreateACLs(u.t.Context(), acls.ResourcePatternType(kadm.ACLPatternPrefixed).Operations(operations...))
-	harness.Check(u.t, err)
-	for _, result := range results {
-		harness.Check(u.t, result.Err)
-	}
-	c.CreateTopic(u.t, harness.Unique("after-the-acls-"), 1) // a broker that knows this knows them
+	c.CreateACLs(u.t, acls.ResourcePatternType(kadm.ACLPatternPrefixed).Operations(operations...))
 }
 
 // ownState returns the prefixes of the topics and groups on its target that are a flow's alone, and its copies'.

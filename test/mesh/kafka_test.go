@@ -49,12 +49,8 @@ func login(cluster *harness.Cluster, alias, user string) []string {
 // allow grants operations on a topic and on every group.
 func allow(t *testing.T, cluster *harness.Cluster, user, topic string, operations ...kadm.ACLOperation) {
 	t.Helper()
-	created, err := cluster.Admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:"+user).AllowHosts().
+	cluster.CreateACLs(t, kadm.NewACLs().Allow("User:"+user).AllowHosts().
 		Topics(topic).Groups("*").ResourcePatternType(kadm.ACLPatternLiteral).Operations(operations...))
-	harness.Check(t, err)
-	for _, result := range created {
-		harness.Check(t, result.Err)
-	}
 }
 
 // grantAsTold runs the command in the remedy of a denial.

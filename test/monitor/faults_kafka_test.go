@@ -35,8 +35,7 @@ func TestFourFaultsAreToldApartOnKafka(t *testing.T) {
 		kadm.NewACLs().Allow("User:mirror").Operations(kadm.OpAll),
 		kadm.NewACLs().Deny("User:mirror").Operations(kadm.OpWrite),
 	} {
-		_, err := f.Target.Admin.CreateACLs(t.Context(), acls.Topics(f.Remote(denied)).ResourcePatternType(kadm.ACLPatternLiteral))
-		harness.Check(t, err)
+		f.Target.CreateACLs(t, acls.Topics(f.Remote(denied)).ResourcePatternType(kadm.ACLPatternLiteral))
 	}
 	file := f.File(t, noHeartbeats, "sync.topic.configs.enabled=false",
 		f.TargetAlias+".bootstrap.servers="+f.Target.Via("USERS"), f.TargetAlias+".security.protocol=SASL_PLAINTEXT",

@@ -82,6 +82,7 @@ func TestAnApplicationWorksAfterTheMigrationRunbookOnKafka(t *testing.T) {
 	quota := kadm.ClientQuotaEntity{{Type: "user", Name: &app.user}}
 	_, err := a.Admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{Entity: quota, Ops: []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: 5e6}}}})
 	harness.Check(t, err)
+	a.Settle(t)
 	records := write(t, a, topic, 100)
 	a.DeleteRecords(t, topic, 0, 10)
 	commit(t, a, group, topic, 30)

@@ -31,6 +31,7 @@ func TestAPasswordRotatedInAProvidersFileIsPickedUp(t *testing.T) {
 	upsert := kadm.UpsertSCRAM{User: user, Mechanism: kadm.ScramSha256, Iterations: 4096, Password: rotated}
 	altered, err := f.Target.Admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{upsert})
 	harness.Check(t, errors.Join(err, altered.Error()))
+	f.Target.Settle(t)
 	save(t, secrets, "password="+rotated)
 	worker.WaitEvent(t, harness.Event{"msg": "settings reloaded"})
 	f.WaitProgress(t, topic) // on new connections, which only the new password opens

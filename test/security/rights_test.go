@@ -15,11 +15,7 @@ import (
 func allowOnTopics(t *testing.T, user, prefix string, operations ...kadm.ACLOperation) {
 	t.Helper()
 	acls := kadm.NewACLs().Allow("User:" + user).AllowHosts("*").Topics(prefix).ResourcePatternType(kadm.ACLPatternPrefixed).Operations(operations...)
-	results, err := site.source.Admin.CreateACLs(t.Context(), acls)
-	harness.Check(t, err)
-	for _, result := range results {
-		harness.Check(t, result.Err)
-	}
+	site.source.CreateACLs(t, acls)
 }
 
 // sourceState lists all that a client could leave behind. It means nothing beside parallel tests.

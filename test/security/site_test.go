@@ -88,7 +88,8 @@ func startSite(t harness.T) {
 			harness.Check(t, err)
 			harness.Check(t, altered.Error())
 		}
-		c.CreateTopic(t, "ready", 1) // once a broker knows this, it knows the users
+		c.CreateTopic(t, "ready", 1)
+		c.Settle(t)
 	}
 }
 

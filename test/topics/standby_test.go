@@ -17,6 +17,7 @@ func removeOverride(t *testing.T, c *harness.Cluster, topic, name string) {
 	altered, err := c.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Op: kadm.DeleteConfig, Name: name}}, topic)
 	harness.Check(t, err)
 	harness.Check(t, altered[0].Err)
+	c.Settle(t)
 }
 
 func TestAStandbyFlowLeavesTheOriginalsAlone(t *testing.T) {

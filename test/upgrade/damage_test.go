@@ -41,8 +41,7 @@ func TestCopiesThatTheTargetsRetentionTookAreADifference(t *testing.T) {
 	harness.Verify(t, f.File(t, f.Name()+".use.defaults.from=target"), "--topic", topic)
 
 	// The manual's remedy.
-	_, err := f.Target.Admin.DeleteTopic(t.Context(), f.Remote(topic))
-	harness.Check(t, err)
+	f.Target.DeleteTopic(t, f.Remote(topic))
 	harness.StartWorker(t, file)
 	waitVerified(t, file, topic, "--strict")
 	f.WaitCopy(t, topic)

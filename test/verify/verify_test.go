@@ -97,8 +97,7 @@ func TestADeletedCopyIsMissing(t *testing.T) {
 	worker := f.Start(t)
 	f.WaitCopy(t, topic)
 	worker.Stop(t)
-	_, err := f.Target.Admin.DeleteTopic(t.Context(), f.Remote(topic))
-	harness.Check(t, err)
+	f.Target.DeleteTopic(t, f.Remote(topic))
 	expect(t, verify(t, f), 1, "partition 0 DIFFERS: source offset 0 is missing")
 }
 
