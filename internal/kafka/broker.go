@@ -21,39 +21,28 @@ type Broker struct {
 	fetching   chan struct{} // one at a time, since only an answer tells whether the next may follow
 	fetchLimit fetchLimit
 
-	producing, marking writeConn
+	writing chan struct{} // a place for each write that is out
+	idle    idleConns
 }
 
-// writeConn is a connection for writes that wait for replicas, and must never be repeated.
-type writeConn struct {
-	turn chan struct{}
-
-	mu     sync.Mutex
-	idle   *Conn
-	closed bool
-}
+// mostWrites keeps the journal, which lanes wait for, from waiting behind heartbeats, checkpoints or filler.
+const mostWrites = 4
 
 // NewBroker returns the broker with an id. The function says where that broker is now. It ends with the client.
 func (c *Client) NewBroker(id int32, address func() string) *Broker {
-	b := &Broker{client: c, broker: c.Broker(int(id)), address: address, fetching: make(chan struct{}, 1)}
-	for _, w := range []*writeConn{&b.producing, &b.marking} {
-		w.turn = make(chan struct{}, 1)
-		context.AfterFunc(c.Context(), w.close)
-	}
+	b := &Broker{client: c, broker: c.Broker(int(id)), address: address, fetching: make(chan struct{}, 1), writing: make(chan struct{}, mostWrites)}
+	context.AfterFunc(c.Context(), b.idle.close)
 	return b
 }
 
 // Request implements kmsg.Requestor. A Fetch that a quota refuses is repeated until it is served. A
-// Produce or a WriteTxnMarkers is urgent, and is never repeated.
+// Produce or a WriteTxnMarkers is urgent, has a connection to itself while it waits for replicas, and is never repeated.
 func (b *Broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	var w *writeConn
-	turn := b.fetching
+	turn, send := b.fetching, b.fetch
 	switch kmsg.Key(req.Key()) {
 	case kmsg.Fetch:
-	case kmsg.Produce:
-		w, turn = &b.producing, b.producing.turn
-	case kmsg.WriteTxnMarkers:
-		w, turn = &b.marking, b.marking.turn
+	case kmsg.Produce, kmsg.WriteTxnMarkers:
+		turn, send = b.writing, b.write
 	default:
 		return b.broker.Request(ctx, req)
 	}
@@ -63,10 +52,7 @@ func (b *Broker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 	case turn <- struct{}{}:
 	}
 	defer func() { <-turn }()
-	if w != nil {
-		return b.write(ctx, w, req)
-	}
-	return b.fetch(ctx, req)
+	return send(ctx, req)
 }
 
 func (b *Broker) fetch(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
@@ -88,8 +74,8 @@ func (b *Broker) fetch(ctx context.Context, req kmsg.Request) (kmsg.Response, er
 	}
 }
 
-func (b *Broker) write(ctx context.Context, w *writeConn, req kmsg.Request) (kmsg.Response, error) {
-	conn, err := b.client.Reconnect(ctx, w.swapIdle(nil), b.address(), "")
+func (b *Broker) write(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	conn, err := b.client.Reconnect(ctx, b.idle.take(), b.address(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -97,27 +83,42 @@ func (b *Broker) write(ctx context.Context, w *writeConn, req kmsg.Request) (kms
 	if err != nil || ctx.Err() != nil {
 		conn.Close()
 	} else {
-		w.swapIdle(conn)
+		b.idle.put(conn)
 	}
 	return resp, err
 }
 
-func (w *writeConn) swapIdle(conn *Conn) (was *Conn) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed && conn != nil {
-		conn.Close()
-	}
-	was, w.idle = w.idle, conn
-	return was
+// idleConns are connections between two writes.
+type idleConns struct {
+	mu     sync.Mutex
+	conns  []*Conn
+	closed bool
 }
 
-func (w *writeConn) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.closed = true
-	if w.idle != nil {
-		w.idle.Close()
+// take returns the one that was used last, or nil.
+func (i *idleConns) take() (conn *Conn) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if last := len(i.conns) - 1; last >= 0 {
+		conn, i.conns = i.conns[last], i.conns[:last]
+	}
+	return conn
+}
+
+func (i *idleConns) put(conn *Conn) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.conns = append(i.conns, conn); i.closed {
+		conn.Close()
+	}
+}
+
+func (i *idleConns) close() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.closed = true
+	for _, conn := range i.conns {
+		conn.Close()
 	}
 }
 

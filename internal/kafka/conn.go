@@ -21,9 +21,6 @@ const (
 	maxResponseBytes      = 100 << 20
 )
 
-// flowTimeout is how long a response that is past its deadline may bring nothing.
-const flowTimeout = 5 * time.Second
-
 // mutedWriteTimeout is how long a write that is stuck behind a throttle may go on after it.
 const mutedWriteTimeout = time.Minute
 
@@ -34,8 +31,6 @@ const mutedWriteTimeout = time.Minute
 type Conn struct {
 	// RoundTrip is how long the broker took to tell its versions, for which it waits for nothing.
 	RoundTrip time.Duration
-	// MostFetchBytes, if set, is the largest response to a fetch. Receive gives an *OversizedFetch for any other.
-	MostFetchBytes int
 
 	client   *Client
 	addr     string
@@ -50,7 +45,7 @@ type Conn struct {
 	nextID    int32
 
 	reader   *bufio.Reader // these belong to Receive
-	lowWater lowWater
+	inflow   *inflow       // beneath reader
 	header   [8]byte
 	stage    stage
 	answered time.Time // when the last response came
@@ -126,25 +121,36 @@ func (c *Conn) writeWith(req kmsg.Request, deadline time.Time, write func(encode
 	return call, nil
 }
 
-// Receive reads the response to the oldest unanswered call. Once the response's size is known, it asks
-// buffer for a slice with at least that capacity, which the response then aliases. A nil buffer allocates.
-func (c *Conn) Receive(call Call, deadline time.Time, buffer func(size int) []byte) (kmsg.Response, error) {
-	body, err := c.readBody(call, deadline, buffer)
+// Receive reads the response to the oldest unanswered call.
+func (c *Conn) Receive(call Call, deadline time.Time) (kmsg.Response, error) {
+	size, err := c.readHeader(call, deadline, maxResponseBytes)
+	body := make([]byte, size)
+	if err == nil {
+		_, err = io.ReadFull(c.reader, body)
+	}
 	if err == nil {
 		err = decode(call.response, body)
 	}
-	if err != nil {
-		return nil, c.fail(c.stage, err)
-	}
-	c.stage, c.answered = established, time.Now()
-	if c.fetchLimit.learn(call.response) {
-		c.client.noteStarved(throttleOf(call.response))
-	}
-	if throttle := throttleOf(call.response); throttle > 0 {
-		c.mute(throttle)
-		c.client.noteThrottle(quotaOf(call.response.Key()), throttle)
+	if err = c.received(call.response, err); err != nil {
+		return nil, err
 	}
 	return call.response, nil
+}
+
+// received takes note of a response, or of the failure to read it.
+func (c *Conn) received(resp kmsg.Response, err error) error {
+	if err != nil {
+		return c.fail(c.stage, err)
+	}
+	c.stage, c.answered = established, time.Now()
+	if c.fetchLimit.learn(resp) {
+		c.client.noteStarved(throttleOf(resp))
+	}
+	if throttle := throttleOf(resp); throttle > 0 {
+		c.mute(throttle)
+		c.client.noteThrottle(quotaOf(resp.Key()), throttle)
+	}
+	return nil
 }
 
 func (c *Conn) mute(throttle time.Duration) {
@@ -161,50 +167,22 @@ func (c *Conn) mutedFor() time.Duration {
 	return max(time.Until(*until), 0)
 }
 
-func (c *Conn) readBody(call Call, deadline time.Time, buffer func(size int) []byte) ([]byte, error) {
+// readHeader waits for a response to begin, and returns the size of the rest.
+func (c *Conn) readHeader(call Call, deadline time.Time, most int) (size int, err error) {
 	if err := c.socket.SetReadDeadline(deadline.Add(c.mutedFor())); err != nil {
-		return nil, err
+		return 0, err
 	}
 	if _, err := io.ReadFull(c.reader, c.header[:]); err != nil {
-		return nil, err
+		return 0, err
 	}
-	size := int(int32(binary.BigEndian.Uint32(c.header[:]))) - 4
-	limit := maxResponseBytes
-	if call.response.Key() == kmsg.Fetch.Int16() {
-		limit = maxFetchResponseBytes
-	}
-	if size < 0 || size > limit {
-		return nil, fmt.Errorf("%w: a response has an impossible size", errNotKafka)
+	if size = int(int32(binary.BigEndian.Uint32(c.header[:]))) - 4; size < 0 || size > most {
+		return 0, fmt.Errorf("%w: a response has an impossible size", errNotKafka)
 	}
 	if int32(binary.BigEndian.Uint32(c.header[4:])) != call.id {
-		return nil, fmt.Errorf("%w: a response belongs to another request", errNotKafka)
+		return 0, fmt.Errorf("%w: a response belongs to another request", errNotKafka)
 	}
-	if fetch, ok := call.response.(*kmsg.FetchResponse); ok && c.MostFetchBytes > 0 && size > c.MostFetchBytes {
-		return nil, c.readOversized(fetch)
-	}
-	var body []byte
-	if buffer == nil {
-		body = make([]byte, size)
-	} else if body = buffer(size); cap(body) < size {
-		return nil, errors.New("there is no buffer for a response")
-	}
-	return body[:size], c.readWhileFlowing(body[:size])
-}
-
-// readWhileFlowing goes on past the deadline for as long as bytes keep coming. On a thin link a large
-// response would otherwise time out, and be asked for again, for ever.
-func (c *Conn) readWhileFlowing(body []byte) error {
-	n, err := c.lowWater.readFull(c.reader, body)
-	for isTimeout(err) {
-		body = body[n:]
-		if err := c.socket.SetReadDeadline(time.Now().Add(flowTimeout)); err != nil {
-			return err
-		}
-		if n, err = io.ReadFull(c.reader, body); n == 0 {
-			break
-		}
-	}
-	return err
+	c.inflow.due = max(size-c.reader.Buffered(), 0)
+	return size, nil
 }
 
 func decode(response kmsg.Response, body []byte) error {

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -33,6 +32,11 @@ func dialFirst(t *testing.T, client *Client) *Conn {
 	return conn
 }
 
+func connOver(socket net.Conn) *Conn {
+	in := newInflow(socket)
+	return &Conn{socket: socket, inflow: in, reader: bufio.NewReader(in)}
+}
+
 func TestPipelinedRequestsKeepTheirOrder(t *testing.T) {
 	client := mustOpen(t, startFake(t, kfake.SeedTopics(1, "orders"), kfake.MaxVersions(kversion.V2_4_0())))
 	check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "orders", Value: []byte("first")}).FirstErr())
@@ -46,16 +50,10 @@ func TestPipelinedRequestsKeepTheirOrder(t *testing.T) {
 	fetch.Topics = []kmsg.FetchRequestTopic{{Topic: "orders", Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	call, err := conn.Send(fetch, inAMinute())
 	check(t, err)
-	buffer := make([]byte, 1<<10)
-	resp, err := conn.Receive(call, inAMinute(), func(int) []byte { return buffer[:0] })
+	resp, err := conn.Receive(call, inAMinute())
 	check(t, err)
-	fetched := resp.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches
 	var batch kmsg.RecordBatch
-	check(t, batch.ReadFrom(bytes.Clone(fetched)))
-	clear(buffer)
-	if len(bytes.Trim(fetched, "\x00")) > 0 {
-		t.Error("the response does not alias the buffer")
-	}
+	check(t, batch.ReadFrom(resp.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches))
 
 	batch.PartitionLeaderEpoch, batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence = -1, -1, -1, -1
 	records := batch.AppendTo(nil)
@@ -79,7 +77,7 @@ func TestPipelinedRequestsKeepTheirOrder(t *testing.T) {
 	})
 	want := int64(1)
 	for call := range calls {
-		resp, err := conn.Receive(call, inAMinute(), nil)
+		resp, err := conn.Receive(call, inAMinute())
 		check(t, err)
 		if got := resp.(*kmsg.ProduceResponse).Topics[0].Partitions[0]; got.ErrorCode != 0 || got.BaseOffset != want {
 			t.Fatalf("got %+v, want offset %d", got, want)
@@ -124,7 +122,7 @@ func TestSilentBrokerEndsByDeadlineOrClose(t *testing.T) {
 		if wait == time.Hour {
 			time.AfterFunc(10*time.Millisecond, conn.Close)
 		}
-		_, err = conn.Receive(call, time.Now().Add(wait), nil)
+		_, err = conn.Receive(call, time.Now().Add(wait))
 		wantProblem(t, client.Explain(err, Need{}), problem.Unreachable, want)
 	}
 }
@@ -166,7 +164,7 @@ func TestAResponseThatKeepsComingOutlivesItsDeadline(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ours, theirs := net.Pipe()
-				conn := &Conn{socket: ours, reader: bufio.NewReader(ours)}
+				conn := connOver(ours)
 				call := Call{response: kmsg.NewPtrFetchResponse()}
 				body := (&kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Topic: strings.Repeat("t", 100)}}}).AppendTo(nil)
 				var broker sync.WaitGroup
@@ -179,7 +177,7 @@ func TestAResponseThatKeepsComingOutlivesItsDeadline(t *testing.T) {
 						_, err = theirs.Write(body[i : i+1])
 					}
 				})
-				if _, err := conn.Receive(call, time.Now().Add(answerTimeout), nil); isTimeout(err) != stalls || err != nil && !stalls {
+				if _, err := conn.Receive(call, time.Now().Add(answerTimeout)); isTimeout(err) != stalls || err != nil && !stalls {
 					t.Errorf("got %v", err)
 				}
 			})

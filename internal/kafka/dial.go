@@ -54,7 +54,7 @@ func (d *dialer) dial(ctx context.Context, network, addr string) (net.Conn, erro
 		return nil, d.silences.noteFailure(&connError{addr, connecting, err}, began)
 	}
 	if d.keys == nil {
-		return &brokerSocket{Conn: socket, raw: socket, addr: addr, silences: d.silences}, nil
+		return &brokerSocket{Conn: directly(socket), raw: socket, addr: addr, silences: d.silences}, nil
 	}
 	host, _, _ := net.SplitHostPort(addr) // it has just been dialled
 	secured := tls.Client(socket, d.keys.config(host))
@@ -63,6 +63,24 @@ func (d *dialer) dial(ctx context.Context, network, addr string) (net.Conn, erro
 		return nil, d.silences.noteFailure(&connError{addr, shakingHands, err}, began)
 	}
 	return &brokerSocket{Conn: secured, raw: socket, addr: addr, silences: d.silences}, nil
+}
+
+// directly leaves any socket but one of TCP as it is.
+func directly(socket net.Conn) net.Conn {
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		if raw, err := tcp.SyscallConn(); err == nil {
+			return direct{tcp, raw}
+		}
+	}
+	return socket
+}
+
+// plainSocket reports false under TLS.
+func plainSocket(conn net.Conn) (plain direct, ok bool) {
+	if s, isBroker := conn.(*brokerSocket); isBroker {
+		plain, ok = s.Conn.(direct)
+	}
+	return plain, ok
 }
 
 // brokerSocket recognises a port that is not Kafka's by the first byte that it sends.

@@ -34,8 +34,9 @@ func (c *Client) dial(ctx context.Context, addr, suffix string, versions map[int
 	conn := &Conn{
 		client: c, addr: addr, socket: socket, versions: versions,
 		formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(c.id + suffix)),
-		reader:    bufio.NewReader(socket), lowWater: lowWaterOf(socket), stage: greeting,
+		inflow:    newInflow(socket), stage: greeting,
 	}
+	conn.reader = bufio.NewReader(conn.inflow)
 	stop := context.AfterFunc(ctx, conn.Close)
 	if versions == nil {
 		err = conn.learnVersions()
@@ -64,7 +65,7 @@ func (c *Conn) learnVersions() error {
 		if err != nil {
 			return err
 		}
-		answer, err := c.Receive(call, deadline, nil)
+		answer, err := c.Receive(call, deadline)
 		if err != nil {
 			return err
 		}
@@ -135,7 +136,7 @@ func exchange[Response kmsg.Response](c *Conn, req kmsg.Request) (none Response,
 	if err != nil {
 		return none, err
 	}
-	resp, err := c.Receive(call, deadline, nil)
+	resp, err := c.Receive(call, deadline)
 	if err != nil {
 		return none, err
 	}

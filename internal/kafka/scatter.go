@@ -75,13 +75,17 @@ func (c *Conn) Produce(req *kmsg.ProduceRequest, deadline time.Time) (Call, erro
 	if err := c.setVersion(ByNameIfNoID(req)); err != nil {
 		return Call{}, err
 	}
-	s, to := &scattered{ProduceRequest: req, least: leastScatteredTLS}, c.socket
-	if plain := plainSocket(c.socket); plain != nil {
-		s.least, to = leastScattered, plain // which writes all the pieces in one call
+	s := &scattered{ProduceRequest: req, least: leastScatteredTLS}
+	plain, isPlain := plainSocket(c.socket)
+	if isPlain {
+		s.least = leastScattered
 	}
 	return c.writeWith(s, deadline, func(encoded []byte) error {
 		pieces := s.pieces(encoded)
-		_, err := pieces.WriteTo(to)
+		if isPlain {
+			return plain.writeAll(pieces)
+		}
+		_, err := pieces.WriteTo(c.socket)
 		return err
 	})
 }

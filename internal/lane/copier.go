@@ -42,8 +42,7 @@ type Copier struct {
 	announced  int      // how many of those the journal has
 	announcing bool     // the task that is running is an announcement
 	keptBytes  int      // the memory that built takes
-	spares     spares
-	aheadBytes int // as of the last Link
+	aheadBytes int      // as of the last Link
 
 	flights []flight // sent and unanswered, oldest first
 	train   train
@@ -91,7 +90,7 @@ func newCopier(settings Settings, lesson Lesson, leaderEpoch int32) *Copier {
 // adopt moves on to a chain at a point. Nothing is in flight.
 func (c *Copier) adopt(chain journal.Chain, at journal.Point, recorded []journal.Point) {
 	at.SourceEnd, at.Held = c.acked.SourceEnd, c.acked.Held
-	c.chain, c.acked, c.proven, c.finishing, c.stuck, c.spares = chain, at, false, false, false, spares{}
+	c.chain, c.acked, c.proven, c.finishing, c.stuck = chain, at, false, false, false
 	c.noteProducer(chain)
 	c.fetchOffset = max(c.fetchOffset, at.Source)
 	if c.onRecord = len(recorded) > 0; c.onRecord {
@@ -170,8 +169,16 @@ func (c *Copier) Unsent() int64 {
 	return math.MaxInt64
 }
 
-// KeptBytes is the memory of its own in which the Copier builds a private chain's batches, and keeps them until they are sent.
-func (c *Copier) KeptBytes() int { return c.keptBytes + c.spares.bytes }
+// KeptBytes is the memory in which a private chain's batches wait to be sent.
+func (c *Copier) KeptBytes() int { return c.keptBytes }
+
+// FirstKept returns the source offset of the oldest of those batches, or math.MaxInt64 if there is none.
+func (c *Copier) FirstKept() int64 {
+	if len(c.built) > 0 {
+		return c.built[0].first
+	}
+	return math.MaxInt64
+}
 
 // Idempotent reports whether the batches carry a producer id and sequences.
 func (c *Copier) Idempotent() bool { return c.chain.Producer != batch.NoProducer }
@@ -205,10 +212,6 @@ func (c *Copier) Acked(baseOffset int64) Delivery {
 	delivery := Delivery{c.train.records + f.records, c.train.bytes + f.bytes, f.timestamp}
 	c.train.flight = flight{}
 	c.passDropped()
-	// A lane that waits for a fetch must not hold the memory that the fetch waits for.
-	if c.head == len(c.queue) && c.latest() == nil {
-		c.spares = spares{}
-	}
 	return delivery
 }
 
@@ -226,7 +229,7 @@ func (c *Copier) Close() { c.closed = true }
 func (c *Copier) Stop() {
 	c.ended = true
 	c.queue, c.head, c.queuedBytes, c.corruption = nil, 0, 0, nil
-	c.built, c.announced, c.keptBytes, c.spares = nil, 0, 0, spares{}
+	c.built, c.announced, c.keptBytes = nil, 0, 0
 }
 
 // StopSoon is Stop, once a train that is under way has had its last batch.

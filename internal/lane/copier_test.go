@@ -34,7 +34,7 @@ func newBench(t *testing.T, change func(*lane.Settings)) *bench {
 	if err := w.drain(w.owner); err != nil {
 		t.Fatal(err)
 	}
-	return &bench{Copier: w.owner.copier(), t: t, w: w, link: lane.Link{Now: w.now, Packer: &batch.Packer{}}}
+	return &bench{Copier: w.owner.copier(), t: t, w: w, link: lane.Link{Now: w.now, Packer: &batch.Packer{}, Keep: keepCopy}}
 }
 
 // batchOf returns the source's next batch, with records that do not compress.

@@ -18,6 +18,9 @@ type Link struct {
 	Far    bool   // a round trip takes long
 	Large  bool   // there is memory for opening a large batch
 
+	// Keep copies a private chain's batch to memory that lasts until FirstKept has passed the offset.
+	Keep func(b batch.Batch, offset int64) batch.Batch
+
 	AheadBytes int // how much a private chain may build before it is sent
 	TrainBytes int // how long a train may be; 0 if there can be none
 }
@@ -75,7 +78,6 @@ func (c *Copier) NeedsRoom() bool {
 // Next returns the next step. The caller must hold the lease.
 func (c *Copier) Next(link Link) Step {
 	c.aheadBytes = link.AheadBytes
-	c.spares.reclaim()
 	switch {
 	case !c.Ready(link.Now):
 		return Step{}
@@ -88,7 +90,6 @@ func (c *Copier) Next(link Link) Step {
 	case c.maySendBuilt(link.Now):
 		f := c.built[0]
 		c.built, c.announced, c.keptBytes = slices.Delete(c.built, 0, 1), c.announced-1, c.keptBytes-cap(f.batch)
-		c.spares.lent = f.batch
 		return c.send(link, f)
 	case c.mayPack(link.Now):
 		return c.packNext(link)

@@ -37,13 +37,9 @@ func (c *Copier) pack(link Link, sequence int64) (flight, error) {
 	defer clear(c.parts)
 
 	f, unopened := flight{first: head.From, source: head.To, batch: head.Batch}, c.crossesUnopened(c.parts[0], limits)
-	buffer := link.Buffer
-	if c.chain.Private {
-		buffer = c.spares.take() // it outlives this call
-	}
 	if len(c.parts) > 1 || !unopened {
 		limits.Small = limits.Small || unopened // merging is not worth opening a large one
-		packed, err := link.Packer.Pack(buffer, c.parts, limits, stamp)
+		packed, err := link.Packer.Pack(link.Buffer, c.parts, limits, stamp)
 		if unopened = unopened && errors.Is(err, batch.ErrLarge); !unopened {
 			f.batch, f.first, f.source = packed.Batch, packed.First, packed.Next
 		}
@@ -51,15 +47,15 @@ func (c *Copier) pack(link Link, sequence int64) (flight, error) {
 			return f, err
 		}
 	}
-	switch {
-	case f.batch == nil:
+	if f.batch == nil {
 		c.pass(f.source)
 		return f, nil
-	case unopened && c.chain.Private:
-		f.batch = append(buffer, f.batch...)
-		fallthrough
-	case unopened:
+	}
+	if unopened {
 		f.batch.Restamp(stamp)
+	}
+	if c.chain.Private && (unopened || len(f.batch) <= cap(link.Buffer)) { // a larger one has memory of its own
+		f.batch = link.Keep(f.batch, f.first)
 	}
 	f.records, f.bytes, f.timestamp = f.batch.Count(), len(f.batch), f.batch.MaxTimestamp()
 	f.sequence, f.end = sequence+int64(f.records), f.first+int64(f.records)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/kferry/kferry/internal/journal"
@@ -153,7 +154,7 @@ func (w *worker) send() {
 		t.conn = &connection{leader: t.env.Target.(targetView).leader, staysOpen: w.broken == ruleE}
 		w.connections = append(w.connections, t.conn)
 	}
-	link := lane.Link{Now: w.now, Packer: &batch.Packer{}, Large: true, Far: w.trainBytes > 0, AheadBytes: w.aheadBytes, TrainBytes: w.trainBytes}
+	link := lane.Link{Now: w.now, Packer: &batch.Packer{}, Keep: keepCopy, Large: true, Far: w.trainBytes > 0, AheadBytes: w.aheadBytes, TrainBytes: w.trainBytes}
 	step := c.Next(link)
 	for step.Task == nil && step.Batch == nil && c.Ready(w.now) { // it has built a batch
 		step = c.Next(link)
@@ -168,6 +169,8 @@ func (w *worker) send() {
 		t.conn.requests = append(t.conn.requests, b)
 	}
 }
+
+func keepCopy(b batch.Batch, _ int64) batch.Batch { return slices.Clone(b) }
 
 func (w *worker) receive() {
 	if c, t := w.copier(), w.turn; c != nil && t.conn != nil && len(t.conn.replies) > 0 {

@@ -48,7 +48,7 @@ func askForTopic(t *testing.T, client *kafka.Client, addr string) error {
 	if err != nil {
 		return err
 	}
-	resp, err := conn.Receive(call, deadline, nil)
+	resp, err := conn.Receive(call, deadline)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (l *link) exchange(ctx context.Context, req kmsg.Request) (kmsg.Response, e
 	if err != nil {
 		return nil, err
 	}
-	return conn.Receive(sent, deadline, nil)
+	return conn.Receive(sent, deadline)
 }
 
 // connect does not sit out a long throttle, since a session would end meanwhile.

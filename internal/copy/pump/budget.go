@@ -2,7 +2,6 @@ package pump
 
 import (
 	"context"
-	"math/bits"
 	"sync"
 	"sync/atomic"
 
@@ -12,19 +11,13 @@ import (
 // Budget bounds the fetched bytes that all of a process's flows hold. Half of it is split evenly between
 // the flows, so that one whose target is frozen cannot stop the others. The rest goes to whoever asks.
 type Budget struct {
+	buffers
 	total, share atomic.Int64
-	pools        [largestClass + 1]sync.Pool
 	opener       *semaphore.Weighted // held by the one sender that may open a large batch
 	mu           sync.Mutex
 	free         int64         // of the common half
 	freed        chan struct{} // closed when there may be room again; nil if nobody waits
 }
-
-// Buffers are reused in sizes that are powers of two.
-const (
-	smallestClass = 9
-	largestClass  = 23
-)
 
 // NewBudget returns a budget for some flows.
 func NewBudget(bytes int64, flows int) *Budget {
@@ -56,30 +49,6 @@ func (b *Budget) largestBatch() int {
 // largestRecord is for records whose batches have to be opened, which holds them twice over.
 func (b *Budget) largestRecord() int { return max(b.largestBatch()/2, leastLargest) }
 
-// buffer is memory from the pools.
-type buffer struct {
-	bytes   []byte
-	holders atomic.Int32
-}
-
-func (b *Budget) get(size int) *buffer {
-	class := max(bits.Len(uint(max(size, 1)-1)), smallestClass)
-	if class > largestClass {
-		return &buffer{bytes: make([]byte, size)}
-	}
-	if buf, ok := b.pools[class].Get().(*buffer); ok {
-		buf.bytes = buf.bytes[:size]
-		return buf
-	}
-	return &buffer{bytes: make([]byte, size, 1<<class)}
-}
-
-func (b *Budget) put(buf *buffer) {
-	if class := bits.Len(uint(cap(buf.bytes) - 1)); class <= largestClass {
-		b.pools[class].Put(buf)
-	}
-}
-
 // account is one flow's use of the budget.
 type account struct {
 	*Budget
@@ -90,16 +59,16 @@ type account struct {
 
 func (b *Budget) open() *account { return &account{Budget: b} }
 
-// hold counts a buffer against the budget, until all who hold it have let go.
-func (a *account) hold(buf *buffer) *buffer {
-	if buf.holders.Add(1) == 1 {
-		a.add(int64(cap(buf.bytes)))
-	}
+// hold returns a buffer that counts against the budget.
+func (a *account) hold(size int) *buffer {
+	buf := a.get(size)
+	a.add(int64(cap(buf.bytes)))
 	return buf
 }
 
+// letGo ends a hold. It takes nil too.
 func (a *account) letGo(buf *buffer) {
-	if buf.holders.Add(-1) == 0 {
+	if buf != nil {
 		a.add(-int64(cap(buf.bytes)))
 		a.put(buf)
 	}
@@ -135,7 +104,7 @@ func (a *account) admit(ctx context.Context, most int64, backlog bool) (room int
 	err = a.await(ctx, func() bool {
 		room = a.room()
 		if backlog {
-			room = (room - a.share.Load()/4) / 2 // a buffer may be twice the size of its content
+			room = (room - a.share.Load()/4) / 2 // a buffer may be larger than its content, and other fetches want some
 		}
 		if room < min(most, a.share.Load()/8, 256<<10) || backlog && a.waiting > 0 {
 			return false
@@ -190,18 +159,4 @@ func (a *account) await(ctx context.Context, take func() bool) error {
 		case <-freed:
 		}
 	}
-}
-
-// laneBytes is how much to fetch for a lane at a time. A lane queues at most twice that, so with few
-// backlogs each can fill a long link, and with many they all still get a turn. From a source nearby,
-// larger fetches gain nothing and no longer fit the processor's cache. But a broker cuts off the last
-// batch, which is then fetched again, so there has to be room for several.
-func (p *Pump) laneBytes(batchBytes int, far bool) int {
-	most := int64(512 << 10)
-	if far {
-		most = backlogBytes
-	}
-	fair := min(max(p.Budget.Bytes()/4/max(p.behind.Load(), 1), 128<<10), most)
-	// A little under a power of two, so that a response of one, two or four lanes fills its buffer.
-	return max(1<<(bits.Len64(uint64(fair))-1)-1<<10, min(4*batchBytes, backlogBytes))
 }

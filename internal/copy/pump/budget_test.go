@@ -35,16 +35,28 @@ func TestAFlowThatHoardsLeavesRoomForOthersAndForItsQuietLanes(t *testing.T) {
 	})
 }
 
-func TestASharedBufferCountsUntilItsLastHolderLetsGo(t *testing.T) {
+func TestABufferCountsUntilItIsLetGo(t *testing.T) {
 	a := NewBudget(32*mebibyte, 1).open()
-	buf := a.hold(a.hold(a.get(700_000)))
-	a.letGo(buf)
-	if a.used != mebibyte {
+	buf := a.hold(700_000)
+	if a.used != 768<<10 {
 		t.Errorf("%d bytes are counted, want the buffer's capacity", a.used)
 	}
 	a.letGo(buf)
 	if a.used != 0 {
 		t.Errorf("%d bytes are still counted", a.used)
+	}
+}
+
+func TestABufferIsTheSmallestThatHoldsItsContent(t *testing.T) {
+	var pools buffers
+	for size, want := range map[int]int{0: 512, 512: 512, 513: 768, 768: 768, 769: 1024, 1025: 1536, 3 << 20: 3 << 20, 8 << 20: 8 << 20, 8<<20 + 1: 8<<20 + 1} {
+		for range 2 {
+			buf := pools.get(size)
+			if len(buf.bytes) != size || cap(buf.bytes) != want || size > 512 && fillsBuffer(size) > size {
+				t.Errorf("%d bytes get a buffer of %d, want %d", size, cap(buf.bytes), want)
+			}
+			pools.put(buf)
+		}
 	}
 }
 

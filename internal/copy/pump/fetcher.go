@@ -1,7 +1,6 @@
 package pump
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -13,17 +12,14 @@ import (
 
 	"github.com/kferry/kferry/internal/base/wait"
 	"github.com/kferry/kferry/internal/kafka"
-	"github.com/kferry/kferry/internal/kafka/logs"
 	"github.com/kferry/kferry/internal/record/batch"
 )
 
 const (
-	longPoll      = 500 * time.Millisecond
-	shortPoll     = 20 * time.Millisecond // a lane that has room again waits no longer than this
-	caughtUpBytes = 1 << 20
-	backlogBytes  = 4 << 20
-	// oversizedBy is how far a response may exceed what was asked for, before it has to wait for room.
-	oversizedBy = 1 << 20
+	longPoll       = 500 * time.Millisecond
+	shortPoll      = 20 * time.Millisecond // a lane that has room again waits no longer than this
+	caughtUpBytes  = 1 << 20
+	mostFetchBytes = 2 * backlogBytes
 	// answerTimeout is how long a broker may take beyond what the request allows it.
 	answerTimeout = 10 * time.Second
 	// idleTimeout closes a connection that is not in use, before the broker or a firewall does.
@@ -86,8 +82,8 @@ func (f *fetcher) run() {
 		// A connection can break for no lasting reason, and fetching again is harmless.
 		f.disconnect()
 		if found, ok := errors.AsType[*kafka.OversizedFetch](err); ok {
-			if m := f.session.members[f.session.nameOf(found.Topic, found.TopicID, found.Partition)]; m != nil {
-				m.turn.meetOversized(m.offset, found)
+			if m := f.session.memberOf(found.FetchPart); m != nil {
+				m.turn.meetOversized(m.offset, found.Next, found.HighWatermark, found.Bytes)
 				continue
 			}
 		}
@@ -127,7 +123,6 @@ func (f *fetcher) connect(ctx context.Context) (err error) {
 	if f.conn, err = f.pump.Flow.From.Logs.Client.Dial(ctx, f.pump.Flow.From.Logs.Address(f.route.broker)); err != nil {
 		return err
 	}
-	f.conn.MostFetchBytes = f.pump.Budget.largestBatch() + backlogBytes
 	f.unhook = context.AfterFunc(ctx, f.conn.Close)
 	if f.route.byName {
 		f.conn.FetchByName()
@@ -156,7 +151,7 @@ func (f *fetcher) awaitTurn(ctx context.Context) (most, reserved int64, err erro
 	p, backlog, pacer := f.pump, f.route.track != caughtUpTrack, &f.pump.pacer
 	most = caughtUpBytes
 	if backlog {
-		most = backlogBytes
+		most = f.session.wantedBytes(mostFetchBytes)
 	}
 	if f.throttle > 0 {
 		wait.For(ctx, f.throttle)
@@ -182,11 +177,8 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unreserve := func() {
-		p.memory.add(-reserved)
-		reserved = 0
-	}
-	defer unreserve()
+	arrival := arrival{fetcher: f, most: most, reserved: reserved}
+	defer arrival.end()
 	if err := f.connect(ctx); err != nil {
 		return err
 	}
@@ -208,30 +200,10 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var response *buffer
-	resp, err := f.conn.Receive(call, deadline, func(size int) []byte {
-		f.quickest = min(f.quickest, time.Since(sentAt))
-		f.far.Store(f.quickest > farTrip)
-		if int64(size) > most+oversizedBy {
-			if unreserve(); p.memory.admitOversized(ctx, int64(size)) != nil {
-				return nil
-			}
-			reserved = int64(size)
-		}
-		response = p.memory.hold(p.Budget.get(size))
-		unreserve()
-		return response.bytes
-	})
-	if response != nil {
-		defer p.memory.letGo(response)
-	}
+	resp, err := arrival.receive(ctx, call, sentAt, deadline)
 	if err != nil {
 		return err
 	}
-	return f.handOut(ctx, resp.(*kmsg.FetchResponse), response)
-}
-
-func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, response *buffer) error {
 	f.throttle = time.Duration(resp.ThrottleMillis) * time.Millisecond
 	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
 		if f.session.epoch == 0 {
@@ -241,35 +213,6 @@ func (f *fetcher) handOut(ctx context.Context, resp *kmsg.FetchResponse, respons
 		return nil
 	}
 	f.session.advance(resp.SessionID)
-	recreation := f.lookUp(ctx, resp)
-
-	var look schemaLook
-	scratch := f.pump.scratches.Get().(*fetchScratch)
-	defer f.pump.scratches.Put(scratch)
-	for _, topic := range resp.Topics {
-		for i := range topic.Partitions {
-			part := &topic.Partitions[i]
-			m := f.session.members[f.session.nameOf(topic.Topic, topic.TopicID, part.Partition)]
-			if m == nil {
-				continue
-			}
-			f.foundNothing = f.foundNothing && len(part.RecordBatches) == 0
-			err := cmp.Or(kerr.ErrorForCode(part.ErrorCode), recreation.check(m.turn))
-			switch {
-			case err != nil:
-			case f.route.racked && part.PreferredReadReplica >= 0 && part.PreferredReadReplica != f.route.broker:
-				m.turn.readFrom(part.PreferredReadReplica)
-			default:
-				fetch := logs.FetchOf(f.isolation, m.offset, part)
-				if err = m.turn.awaitSchemas(ctx, fetch, &look); err == nil {
-					err = m.turn.offer(ctx, fetch, response, scratch)
-				}
-			}
-			if err != nil {
-				m.turn.failSource(f.pump.explainFetch(err, m.turn))
-			}
-		}
-	}
 	if f.route.track != caughtUpTrack {
 		f.reviewQuiet()
 	}

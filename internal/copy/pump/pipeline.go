@@ -78,3 +78,6 @@ func (p *pipeline) waitsForReplicas() bool {
 func (p *pipeline) isSlow() bool { return time.Duration(p.service.Load()) > slowRequest }
 
 func (p *pipeline) isFar() bool { return time.Duration(p.roundTrip.Load()) > farTrip }
+
+// isDistant is isFar for the network alone, where that also counts a busy broker.
+func (p *pipeline) isDistant() bool { return time.Duration(p.quickest.Load()) > farTrip }

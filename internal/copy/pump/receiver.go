@@ -21,7 +21,6 @@ var (
 // receive brings back the outcome of every request, in order, until inFlight is closed.
 func (s *sender) receive(conn *kafka.Conn, inFlight <-chan sent, answered chan<- struct{}, broken func()) {
 	var failure error
-	var scratch []byte
 	results := map[wireName]*kmsg.ProduceResponseTopicPartition{}
 	for r := range inFlight {
 		if failure == nil {
@@ -30,12 +29,7 @@ func (s *sender) receive(conn *kafka.Conn, inFlight <-chan sent, answered chan<-
 		var resp kmsg.Response
 		if failure == nil {
 			from := max(time.Now().UnixNano(), s.throttledUntil.Load())
-			resp, failure = conn.Receive(r.call, time.Unix(0, from).Add(replicaTimeout+answerTimeout), func(size int) []byte {
-				if size > cap(scratch) {
-					scratch = make([]byte, size)
-				}
-				return scratch
-			})
+			resp, failure = conn.Receive(r.call, time.Unix(0, from).Add(replicaTimeout+answerTimeout))
 		}
 		if failure != nil {
 			broken()

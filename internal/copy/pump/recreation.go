@@ -25,28 +25,27 @@ type topicSighting struct {
 	err error
 }
 
+func (f *fetcher) mayMeetRecreation() bool {
+	return !f.session.byID && f.conn.Version(kmsg.Metadata.Int16()) >= firstMetadataWithIDs
+}
+
 // lookUp finds the id of each topic that a response has batches of. Only an id seen after the response
 // proves anything: a topic can be deleted, created and filled between any two fetches.
-func (f *fetcher) lookUp(ctx context.Context, resp *kmsg.FetchResponse) recreationCheck {
-	if f.session.byID || f.conn.Version(kmsg.Metadata.Int16()) < firstMetadataWithIDs {
-		return nil
-	}
+func (f *fetcher) lookUp(ctx context.Context, parts []part) recreationCheck {
 	found := recreationCheck{}
 	var lookups sync.WaitGroup
-	for _, topic := range resp.Topics {
-		for _, part := range topic.Partitions {
-			if len(part.RecordBatches) == 0 || found[topic.Topic] != nil {
-				continue
-			}
-			seen := &topicSighting{}
-			found[topic.Topic] = seen
-			lookups.Go(func() {
-				partitions, err := f.pump.Flow.From.Logs.Partitions(ctx, topic.Topic)
-				if seen.err = err; len(partitions) > 0 {
-					seen.id = partitions[0].TopicID
-				}
-			})
+	for _, arrived := range parts {
+		if len(arrived.RecordBatches) == 0 || found[arrived.Topic] != nil {
+			continue
 		}
+		seen := &topicSighting{}
+		found[arrived.Topic] = seen
+		lookups.Go(func() {
+			partitions, err := f.pump.Flow.From.Logs.Partitions(ctx, arrived.Topic)
+			if seen.err = err; len(partitions) > 0 {
+				seen.id = partitions[0].TopicID
+			}
+		})
 	}
 	lookups.Wait()
 	return found

@@ -8,6 +8,7 @@ type route struct {
 	byName   bool // fetches are for topics that have no ids
 	priority bool // for the topics that go first
 	trains   bool // for old records, whose refusal closes the connection
+	padded   bool // for lanes that keep stopping to write markers
 	poll     int  // which of the broker's long polls
 }
 
@@ -22,6 +23,10 @@ const (
 
 // yields reports whether the route gives way to the topics that go first.
 func (r route) yields() bool { return !r.priority && r.track != caughtUpTrack }
+
+// queuesAtBroker reports whether requests are sent before the broker needs them. Lanes that pad become ready one by
+// one, so theirs would have a single batch each.
+func (r route) queuesAtBroker() bool { return r.track != caughtUpTrack && !r.padded }
 
 // lanesPerPoll is how many lanes share a long poll. For every fetch a broker goes through the whole
 // session, so one busy partition in a huge session would cost it dearly.

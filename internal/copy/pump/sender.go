@@ -144,7 +144,7 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 	defer askAfterSilent()
 	for s.await(ctx, idle) && !conn.Expiring() {
 		// Room comes first: the longer the wait for it, the more there is to merge.
-		for ; out >= s.pipeline.window(s.route.track != caughtUpTrack); out-- {
+		for ; out >= s.pipeline.window(s.route.queuesAtBroker()); out-- {
 			<-answered
 		}
 		if pause := time.Until(time.Unix(0, s.throttledUntil.Load())); pause > 0 {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/kafka/topicid"
 )
 
@@ -40,6 +41,11 @@ func (s *session) nameOf(topic string, id topicid.ID, partition int32) wireName 
 		return wireName{id: id, partition: partition}
 	}
 	return wireName{topic: topic, partition: partition}
+}
+
+// memberOf returns nil for a partition that has left.
+func (s *session) memberOf(part kafka.FetchPart) *member {
+	return s.members[s.nameOf(part.Topic, part.TopicID, part.Partition)]
 }
 
 // follow brings the session in line with a turn's plan.
@@ -85,6 +91,16 @@ func (s *session) hasBacklog() bool {
 		}
 	}
 	return false
+}
+
+// wantedBytes returns how much the members can take in one fetch, up to a limit.
+func (s *session) wantedBytes(limit int64) (bytes int64) {
+	for _, m := range s.members {
+		if bytes += int64(m.bytes); bytes >= limit {
+			return limit
+		}
+	}
+	return bytes
 }
 
 // fill adds the session's part to a request.

@@ -36,15 +36,17 @@ type turn struct {
 	behindAt  time.Time // when it last had a backlog; zero once it is back with those caught up
 	heard     bool      // the source has answered
 	sourceErr error
-	aside     *fetched    // that waits for the driver
-	held      []heldFetch // memory that the Copier's queue points into, oldest first
-	kept      int         // the Copier's own bytes, as the budget counts them
-	borrowed  int         // batches that a sender has taken and not yet written
+	aside     *fetched // that waits for the driver
+	held      loans    // memory that the Copier's queue points into
+	built     loans    // and that of the batches which it has built ahead
+	kept      int      // the bytes of those, as the budget counts them
+	borrowed  int      // batches that a sender has taken and not yet written
 
 	sender       *sender
 	waiting      bool // in the sender's list
 	task         *lane.Task
 	train        trainLength
+	paddedAt     time.Time // when it last had markers to write
 	rightsKnown  bool      // only the driver touches it
 	probed       fetchPlan // likewise: the plan at the last probe
 	delivered    bool      // since the last probe
@@ -55,9 +57,21 @@ type turn struct {
 	targetStart  int64
 }
 
-type heldFetch struct {
+// loans are buffers that the Copier points into, oldest first.
+type loans []loan
+
+type loan struct {
 	*buffer
-	to int64 // the source offset after it
+	until int64 // it is needed for source offsets before this
+}
+
+// end gives back those that are not needed from a source offset on.
+func (l *loans) end(needed int64, giveBack func(*buffer)) {
+	done := 0
+	for ; done < len(*l) && (*l)[done].until <= needed; done++ {
+		giveBack((*l)[done].buffer)
+	}
+	*l = slices.Delete(*l, 0, done)
 }
 
 func (t *turn) update(change func()) {
@@ -121,13 +135,14 @@ func (t *turn) settle() {
 }
 
 func (t *turn) release() {
+	memory := t.driver.pump.memory
+	if t.borrowed > 0 {
+		return
+	}
+	t.held.end(t.copier.Unsent(), memory.letGo)
+	t.built.end(t.copier.FirstKept(), memory.put)
 	if kept := t.copier.KeptBytes(); kept != t.kept {
-		t.driver.pump.memory.add(int64(kept - t.kept))
+		memory.add(int64(kept - t.kept))
 		t.kept = kept
 	}
-	done := 0
-	for ; t.borrowed == 0 && done < len(t.held) && t.held[done].to <= t.copier.Unsent(); done++ {
-		t.driver.pump.memory.letGo(t.held[done].buffer)
-	}
-	t.held = slices.Delete(t.held, 0, done)
 }

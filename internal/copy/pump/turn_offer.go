@@ -5,18 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/lane"
 	"github.com/kferry/kferry/internal/record/batch"
 )
 
 // This file is what a turn does with its part of a fetch response.
 
-// mostPinned is how much of a response's buffer a lane may keep alive for each byte of its own. A lane
-// with a smaller part takes a copy, so that a few slow lanes cannot tie up the budget.
-const mostPinned = 8
-
-// fetchScratch is what taking a fetch apart needs. Fetchers borrow one for each response.
+// fetchScratch is what taking a fetch apart needs. It is borrowed for each.
 type fetchScratch struct {
 	packer batch.Packer
 	sifted lane.Sifted
@@ -38,39 +33,35 @@ type fetched struct {
 }
 
 func (f *fetched) letGo(memory *account) {
-	if f.buffer != nil {
-		memory.letGo(f.buffer)
-		f.buffer = nil
-	}
+	memory.letGo(f.buffer)
+	f.buffer = nil
 }
 
-// offer takes a partition's part of a response. What would keep the fetcher's other lanes waiting goes to the driver.
-func (t *turn) offer(ctx context.Context, fetch batch.Fetch, response *buffer, s *fetchScratch) error {
-	first, _, _ := batch.Next(fetch.Data)
-	p, f := t.driver.pump, fetched{Fetch: fetch, firstBytes: len(first)}
-	switch {
-	case !fetch.HasBatch():
+// offer takes a partition's part of a response, and its buffer if that is needed. What would keep the fetcher's
+// other lanes waiting goes to the driver.
+func (t *turn) offer(ctx context.Context, f *fetched) error {
+	p := t.driver.pump
+	first, _, _ := batch.Next(f.Data)
+	switch f.firstBytes = len(first); {
+	case !f.HasBatch():
 		f.Data = nil
+		f.letGo(p.memory)
 	case len(first) > p.Budget.largestBatch():
-		t.meetOversized(fetch.Offset, &kafka.OversizedFetch{End: fetch.End, Next: first.EndOffset(), Bytes: len(first)})
+		t.meetOversized(f.Offset, first.EndOffset(), f.End, len(first))
 		return nil
-	case len(fetch.Data)*mostPinned >= cap(response.bytes):
-		f.buffer = p.memory.hold(response)
-	default:
-		f.buffer = p.memory.hold(p.Budget.get(len(fetch.Data)))
-		f.Data = append(f.buffer.bytes[:0], fetch.Data...)
 	}
-	defer f.letGo(p.memory)
+	s := p.scratches.Get().(*fetchScratch)
+	defer p.scratches.Put(s)
 	if p.Provenance == nil || p.Provenance.HasScreened(t.source, t.target, f.Data) {
-		t.sift(&f, s)
+		t.sift(f, s)
 		if p.Provenance == nil || p.Provenance.Knows(t.source.Topic, f.sifted.Producers, f.sifted.Epochs) {
-			return t.queue(ctx, &f)
+			return t.queue(ctx, f)
 		}
 		f.sifted, s.sifted = new(s.sifted), lane.Sifted{}
 	}
 	t.update(func() {
 		if !t.ended && t.aside == nil {
-			t.aside, f.buffer = new(f), nil
+			t.aside, f.buffer = new(*f), nil
 		}
 	})
 	return nil
@@ -93,7 +84,7 @@ func (t *turn) edit(f *fetched, s *fetchScratch) {
 		s.edited = f.Data
 	}
 	f.letGo(p.memory)
-	f.buffer = p.memory.hold(p.Budget.get(len(f.Data)))
+	f.buffer = p.memory.hold(len(f.Data))
 	f.Data = append(f.buffer.bytes[:0], f.Data...)
 }
 
@@ -138,7 +129,7 @@ func (t *turn) queue(ctx context.Context, f *fetched) error {
 		t.driver.spend(t.copier.QueuedBytes() - queued)
 		after, _ := t.copier.FetchOffset()
 		if after > before && f.buffer != nil {
-			t.held, t.driver.batchBytes, f.buffer = append(t.held, heldFetch{f.buffer, after}), f.firstBytes, nil
+			t.held, t.driver.batchBytes, f.buffer = append(t.held, loan{f.buffer, after}), f.firstBytes, nil
 			t.driver.starved = false
 		}
 		if !t.heard && after >= t.copier.Progress().SourceEnd {
@@ -158,9 +149,9 @@ func (d *driver) spend(bytes int) {
 
 // meetOversized has the lane stop before a batch that is too large to fetch. Each try may cost a connection, so it
 // makes them on the stalled track.
-func (t *turn) meetOversized(offset int64, found *kafka.OversizedFetch) {
+func (t *turn) meetOversized(offset, next, end int64, size int) {
 	var sifted lane.Sifted
-	sifted.TakeUnread(offset, found.Next, found.End, &batch.OversizedError{Offset: offset, What: batch.WholeBatch, Size: found.Bytes, Limit: t.driver.pump.Budget.largestBatch()})
+	sifted.TakeUnread(offset, next, end, &batch.OversizedError{Offset: offset, What: batch.WholeBatch, Size: size, Limit: t.driver.pump.Budget.largestBatch()})
 	t.update(func() {
 		t.driver.starved = true
 		t.copier.Offer(&sifted)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kferry/kferry/internal/base/wait"
 	"github.com/kferry/kferry/internal/lane"
+	"github.com/kferry/kferry/internal/record/batch"
 )
 
 // This file is a turn's side towards the target: which sender takes its batches, and how each one fared.
@@ -12,6 +13,9 @@ import (
 // queueForSending puts the turn in a sender's list. Its batches stay in order only on one connection,
 // so it changes senders when it has none in flight.
 func (t *turn) queueForSending(now time.Time) {
+	if t.copier.PaddingLeft() > 0 {
+		t.paddedAt = now
+	}
 	r := route{broker: t.target.Leader, track: caughtUpTrack, priority: t.driver.priority}
 	switch {
 	case t.copier.NeedsRoom():
@@ -20,8 +24,10 @@ func (t *turn) queueForSending(now time.Time) {
 		r.track = stalledTrack
 	case !t.behindAt.IsZero():
 		// Fewer connections make fuller requests, which cost a broker less, unless each waits for replicas.
-		r.track, r.trains = t.driver.track, t.copier.IsInHistory(now)
-		if t.target.Replicas == 1 {
+		r.track, r.trains, r.padded = t.driver.track, t.copier.IsInHistory(now), now.Sub(t.paddedAt) < backlogLinger
+		if t.target.Replicas == 1 && r.padded {
+			r.track = 1
+		} else if t.target.Replicas == 1 {
 			r.track = 1 + r.track%unreplicatedTracks
 		}
 	}
@@ -43,8 +49,8 @@ func (t *turn) take(link lane.Link, trains bool) (step lane.Step) {
 			t.copier.Stop()
 		}
 		link.Slow = link.Slow && t.target.Replicas > 1
-		if link.Far || t.settings.Identical { // whose holes make many small batches
-			link.AheadBytes = 2 * t.driver.pump.laneBytes(t.driver.batchBytes, true)
+		if t.copier.IsPrivate() {
+			link.Keep, link.AheadBytes = t.keep, t.driver.pump.aheadBytes(t.sender.pipeline.isDistant())
 		}
 		if trains {
 			link.TrainBytes = t.train.bytes()
@@ -61,6 +67,13 @@ func (t *turn) take(link lane.Link, trains bool) (step lane.Step) {
 		}
 	})
 	return step
+}
+
+// keep is lane.Link.Keep. Its memory is reused, since as garbage it would double the worker's size.
+func (t *turn) keep(b batch.Batch, offset int64) batch.Batch {
+	buf := t.driver.pump.Budget.get(len(b))
+	t.built = append(t.built, loan{buf, offset + 1})
+	return append(buf.bytes[:0], b...)
 }
 
 func (t *turn) passed() { t.update(t.copier.Passed) }
