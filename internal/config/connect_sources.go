@@ -21,17 +21,17 @@ type SourceConnector struct {
 	Transforms []Transform
 }
 
-func (f Flow) firstConnector() SourceConnector {
+func (f *Flow) firstConnector() SourceConnector {
 	return SourceConnector{Name: f.MM2.Connector, Topics: f.Topics, Policy: f.Policy, Transforms: f.Transforms}
 }
 
 // Connectors returns one source connector or more.
-func (f Flow) Connectors() []SourceConnector {
+func (f *Flow) Connectors() []SourceConnector {
 	return append([]SourceConnector{f.firstConnector()}, f.MoreConnectors...)
 }
 
 // ConnectorOf returns the first connector that chooses a source topic, or else the first of all.
-func (f Flow) ConnectorOf(topic string) SourceConnector {
+func (f *Flow) ConnectorOf(topic string) SourceConnector {
 	if len(f.MoreConnectors) > 0 && !f.Topics.Passes(topic) {
 		for _, connector := range f.MoreConnectors {
 			if connector.Topics.Passes(topic) {
@@ -43,7 +43,7 @@ func (f Flow) ConnectorOf(topic string) SourceConnector {
 }
 
 // secondCopy says which connector would make another copy of a topic than the one named, or is empty.
-func (f Flow) secondCopy(topic string, named naming) string {
+func (f *Flow) secondCopy(topic string, named naming) string {
 	for _, connector := range f.MoreConnectors {
 		if !connector.Topics.Passes(topic) {
 			continue

@@ -101,10 +101,10 @@ type Start struct {
 }
 
 // Name is "A->B".
-func (f Flow) Name() string { return f.Source + "->" + f.Target }
+func (f *Flow) Name() string { return f.Source + "->" + f.Target }
 
 // JournalTopic holds the flow's state, on the target.
-func (f Flow) JournalTopic() string { return ownTopicPrefix + "." + f.Source + ".internal" }
+func (f *Flow) JournalTopic() string { return ownTopicPrefix + "." + f.Source + ".internal" }
 
 // JournalSource returns the source alias of the flow that a topic is the journal of, if it is one.
 func JournalSource(topic string) (alias string, ok bool) {
@@ -114,17 +114,17 @@ func JournalSource(topic string) (alias string, ok bool) {
 }
 
 // WorkersTopic holds the workers' summaries, on the target.
-func (f Flow) WorkersTopic() string { return ownTopicPrefix + "-workers." + f.Source + ".internal" }
+func (f *Flow) WorkersTopic() string { return ownTopicPrefix + "-workers." + f.Source + ".internal" }
 
 // WorkerGroup is the group, on the target, that the flow's workers join.
-func (f Flow) WorkerGroup() string { return workerGroupPrefix + f.Source }
+func (f *Flow) WorkerGroup() string { return workerGroupPrefix + f.Source }
 
 // CheckpointsTopic holds the flow's checkpoints, on the target.
-func (f Flow) CheckpointsTopic() string { return f.Policy.CheckpointsTopic(f.SourceAlias) }
+func (f *Flow) CheckpointsTopic() string { return f.Policy.CheckpointsTopic(f.SourceAlias) }
 
 // OwnPrefixedTopics are those on the target that have the source's prefix though nothing need be copied into them. Each
 // is under the name that its original would have.
-func (f Flow) OwnPrefixedTopics() map[string]string {
+func (f *Flow) OwnPrefixedTopics() map[string]string {
 	return map[string]string{
 		mm2.HeartbeatsTopic: f.Policy.RemoteTopic(f.SourceAlias, mm2.HeartbeatsTopic),
 		strings.TrimPrefix(f.CheckpointsTopic(), f.SourceAlias): f.CheckpointsTopic(),
@@ -133,13 +133,13 @@ func (f Flow) OwnPrefixedTopics() map[string]string {
 
 // Hash identifies what the flow does. It leaves out how clusters are reached, which holds secrets and
 // may rightly differ between workers.
-func (f Flow) Hash() string {
+func (f *Flow) Hash() string {
 	text, _ := json.Marshal(f) // no field can fail: a start time is checked to be in range
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:6])
 }
 
 // Sets reports whether the file gives a key a value, where it could have left the default.
-func (f Flow) Sets(key string) bool {
+func (f *Flow) Sets(key string) bool {
 	return slices.ContainsFunc(f.Settings, func(s Setting) bool { return s.Key == key && s.From != "" })
 }

@@ -235,7 +235,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s reads differently: %v", name, err)
 		}
 	}
-	if flowWith(t, "groups = nuit").Hash() == want {
+	if new(flowWith(t, "groups = nuit")).Hash() == want {
 		t.Error("the hash ignores a filter")
 	}
 }

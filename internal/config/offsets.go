@@ -23,10 +23,10 @@ func (r flowReader) offsets() Offsets {
 }
 
 // MayKeepOffsets reports whether KeepsOffsets can be true of any topic.
-func (f Flow) MayKeepOffsets() bool { return f.offsets().Identical }
+func (f *Flow) MayKeepOffsets() bool { return f.offsets().Identical }
 
 // KeepsOffsets reports whether a source topic's copy has identical offsets. Heartbeats never do.
-func (f Flow) KeepsOffsets(topic, target string) bool {
+func (f *Flow) KeepsOffsets(topic, target string) bool {
 	switch o := f.offsets(); {
 	case !o.Identical || f.Policy.IsHeartbeat(topic):
 		return false
@@ -38,10 +38,10 @@ func (f Flow) KeepsOffsets(topic, target string) bool {
 }
 
 // MaxHole is the most offsets in a row that are padded with markers.
-func (f Flow) MaxHole() int64 { return f.offsets().MaxHole }
+func (f *Flow) MaxHole() int64 { return f.offsets().MaxHole }
 
 // offsets are those of the flow the other way, unless the file sets this one's. Jobs can then move back too.
-func (f Flow) offsets() Offsets {
+func (f *Flow) offsets() Offsets {
 	if f.reverse != nil && !f.Offsets.Identical && !f.Offsets.Translated {
 		return f.reverse.Offsets
 	}

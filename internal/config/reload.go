@@ -86,11 +86,12 @@ func (f *File) noteInfo(info fs.FileInfo) {
 
 // SameAs reports whether two files have the same effect.
 func (f *File) SameAs(other *File) bool {
-	return other != nil && f.MemoryBytes == other.MemoryBytes && len(f.Flows) == len(other.Flows) && slices.EqualFunc(f.AllFlows, other.AllFlows, Flow.SameAs)
+	return other != nil && f.MemoryBytes == other.MemoryBytes && len(f.Flows) == len(other.Flows) &&
+		slices.EqualFunc(f.AllFlows, other.AllFlows, func(a, b Flow) bool { return a.SameAs(b) })
 }
 
 // SameAs reports whether a running flow need not start again to have the other's settings.
-func (f Flow) SameAs(other Flow) bool {
+func (f *Flow) SameAs(other Flow) bool {
 	unhashed := func(f Flow) []any {
 		reverse := ""
 		if f.reverse != nil {
@@ -98,5 +99,5 @@ func (f Flow) SameAs(other Flow) bool {
 		}
 		return []any{f.Consumer, f.SourceAdmin, f.Producer, f.TargetAdmin, f.Schemas.source, f.Schemas.target, reverse}
 	}
-	return f.Hash() == other.Hash() && reflect.DeepEqual(unhashed(f), unhashed(other))
+	return f.Hash() == other.Hash() && reflect.DeepEqual(unhashed(*f), unhashed(other))
 }

@@ -32,7 +32,7 @@ func TestAFlowIsTheSameUnlessItsEffectiveSettingsOrLoginsDiffer(t *testing.T) {
 		{"", "B.client.rack=r", false},
 		{"A.schema.registry.url=http://a\nB.schema.registry.url=http://b", "B.basic.auth.user.info=me:new", false},
 	} {
-		if got := flowWith(t, c.base).SameAs(flowWith(t, c.base, c.added)); got != c.same {
+		if got := new(flowWith(t, c.base)).SameAs(flowWith(t, c.base, c.added)); got != c.same {
 			t.Errorf("with %q, the flow is the same: %t", c.added, got)
 		}
 	}

@@ -66,7 +66,7 @@ func (r *reader) rewrite(from, to *entry) pattern.Rewrite {
 }
 
 // MayRename reports whether a copy can get another name than the policy's.
-func (f Flow) MayRename() bool {
+func (f *Flow) MayRename() bool {
 	return len(f.Renames) > 0 || slices.ContainsFunc(f.Connectors(), func(c SourceConnector) bool {
 		return c.Policy != f.Policy || slices.ContainsFunc(c.Transforms, func(t Transform) bool { return t.Router != nil })
 	})
@@ -79,7 +79,7 @@ type naming struct {
 }
 
 // nameOnTarget applies the policy or a rename rule, and then the transforms.
-func (f Flow) nameOnTarget(connector SourceConnector, topic string) (n naming, err error) {
+func (f *Flow) nameOnTarget(connector SourceConnector, topic string) (n naming, err error) {
 	name := connector.Policy.RemoteTopic(f.SourceAlias, topic)
 	for _, rename := range f.Renames {
 		renamed, ok, err := rename.Apply(topic)
@@ -130,13 +130,14 @@ func linkReverseFlows(flows []Flow) {
 
 // bounces reports whether a renamed topic would come back under a new name and be copied again. Each
 // round would then create two more topics.
-func (f Flow) bounces(name, renamed string) bool {
+func (f *Flow) bounces(name, renamed string) bool {
 	if f.reverse == nil {
 		return false
 	}
 	back := f.reverse.RouteTopic(renamed, Lists{})
-	f.reverse = nil
-	return back.Copied && back.Target != name && f.RouteTopic(back.Target, Lists{}).Copied
+	alone := *f
+	alone.reverse = nil
+	return back.Copied && back.Target != name && alone.RouteTopic(back.Target, Lists{}).Copied
 }
 
 // Collision is a set of source topics of one flow that would share a name on the target.
@@ -152,7 +153,7 @@ func (c Collision) Err() error {
 }
 
 // Collisions finds the names that collide among a source's topics. None of them may be copied.
-func (f Flow) Collisions(names []string, live Lists) []Collision {
+func (f *Flow) Collisions(names []string, live Lists) []Collision {
 	if !f.MayRename() {
 		return nil // neither policy gives two topics one name
 	}

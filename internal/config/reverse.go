@@ -1,7 +1,7 @@
 package config
 
 // CopiesBack reports whether the file has a flow the other way that copies target to source.
-func (f Flow) CopiesBack(source, target string) bool {
+func (f *Flow) CopiesBack(source, target string) bool {
 	if f.reverse == nil {
 		return false
 	}

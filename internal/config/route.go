@@ -58,7 +58,7 @@ func (r Route) CopyName() string {
 }
 
 // RouteTopic decides a source topic.
-func (f Flow) RouteTopic(name string, live Lists) Route {
+func (f *Flow) RouteTopic(name string, live Lists) Route {
 	if rule, ok := live.Cycles[name]; ok {
 		return Route{Rule: rule}
 	}
@@ -66,11 +66,11 @@ func (f Flow) RouteTopic(name string, live Lists) Route {
 }
 
 // TargetName returns the name that a source topic gets if the filters pass it, or "" if it can get none.
-func (f Flow) TargetName(name string) string {
+func (f *Flow) TargetName(name string) string {
 	return f.routeTopic(name, func() Route { return Route{Copied: true} }).CopyName()
 }
 
-func (f Flow) routeTopic(name string, filter func() Route) Route {
+func (f *Flow) routeTopic(name string, filter func() Route) Route {
 	switch {
 	case IsOwnTopic(name):
 		return Route{Rule: "kferry's own topics are never copied"}
@@ -110,13 +110,13 @@ func (f Flow) routeTopic(name string, filter func() Route) Route {
 }
 
 // IsPrefixed reports whether a copy's name says where it came from. An empty alias says nothing.
-func (f Flow) IsPrefixed(topic, target string) bool {
+func (f *Flow) IsPrefixed(topic, target string) bool {
 	return f.SourceAlias != "" && target == f.SourceAlias+f.Policy.Separator+topic
 }
 
 // prefixedByReverse reports whether a flow that keeps names would send back a copy that the flow the
 // other way has prefixed, and would prefix again.
-func (f Flow) prefixedByReverse(name string) bool {
+func (f *Flow) prefixedByReverse(name string) bool {
 	back := f.reverse
 	if back == nil || !f.Policy.Identity || back.Policy.Identity {
 		return false
@@ -125,7 +125,7 @@ func (f Flow) prefixedByReverse(name string) bool {
 	return prefix != "" && strings.HasPrefix(name, prefix)
 }
 
-func (f Flow) targetFault(name, target string) string {
+func (f *Flow) targetFault(name, target string) string {
 	renamed := target != f.Policy.RemoteTopic(f.SourceAlias, name)
 	switch {
 	case IsOwnTopic(target) || renamed && (f.Policy.IsInternal(target) || f.Policy.IsHeartbeat(target)):
@@ -161,7 +161,7 @@ func illegalInTopic(r rune) bool {
 }
 
 // RouteGroup decides a consumer group of the source.
-func (f Flow) RouteGroup(name string, live Lists) Route {
+func (f *Flow) RouteGroup(name string, live Lists) Route {
 	// Workers' groups are not consumer groups, so those of other flows never have offsets to sync.
 	if name == f.WorkerGroup() || name == workerGroupPrefix+f.Target {
 		return Route{Rule: "kferry's own groups are never synced"}

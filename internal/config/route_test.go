@@ -83,7 +83,7 @@ func TestANameThatCannotBeUsedIsReported(t *testing.T) {
 		"back and forth":    {rule("kferry.rename.a", "(.*)", "dr-$1") + "\nB->A.enabled = true", "orders"},
 		"under ever new na": {rule("A->B.kferry.rename.a", "(.*)", "dr-$1") + "\nB->A.enabled = true\n" + identity, "orders"},
 	} {
-		if route := flowWith(t, c[0]).RouteTopic(c[1], config.Lists{}); route.Copied || route.Err == nil || !strings.Contains(route.Err.Error(), cause) {
+		if route := new(flowWith(t, c[0])).RouteTopic(c[1], config.Lists{}); route.Copied || route.Err == nil || !strings.Contains(route.Err.Error(), cause) {
 			t.Errorf("got %+v, want %q", route, cause)
 		}
 	}

@@ -61,7 +61,7 @@ func (r flowReader) idleSchemaKeys(why string) {
 
 // Registries returns where a flow's schemas come from and go to. What the flow the other way has put in a context
 // under its own names comes back from there.
-func (f Flow) Registries() (source, target Registry) {
+func (f *Flow) Registries() (source, target Registry) {
 	source, target = f.Schemas.source, f.Schemas.target
 	if f.Schemas.Context == "" && f.reverse != nil && f.Policy.Identity {
 		source.Context = cmp.Or(f.reverse.Schemas.Context, source.Context)

@@ -63,7 +63,7 @@ func applyTransforms(transforms []Transform, name string) (transformed, error) {
 }
 
 // RecordFilter says which of a source topic's records the flow copies, and how it changes them. Echoes are left to the caller.
-func (f Flow) RecordFilter(topic string) batch.Filter {
+func (f *Flow) RecordFilter(topic string) batch.Filter {
 	filter := batch.Filter{Committed: f.ReadCommitted}
 	if connector := f.ConnectorOf(topic); len(connector.Transforms) > 0 {
 		named, _ := f.nameOnTarget(connector, topic) // a topic on which this fails is not copied

@@ -19,7 +19,8 @@ type LiveFacts struct {
 // Graph returns flows as a graph whose clusters are named by alias. live is by flow name, and may be nil.
 func Graph(flows []config.Flow, live map[string]LiveFacts) topology.Graph {
 	graph := make(topology.Graph, len(flows))
-	for i, flow := range flows {
+	for i := range flows {
+		flow := &flows[i] // each resume makes a graph, and a flow is large
 		known := live[flow.Name()]
 		graph[i] = topology.Flow{Source: flow.Source, Target: flow.Target, AtLeastOnce: known.AtLeastOnce, Route: func(topic string) (string, bool) {
 			route := flow.RouteTopic(topic, known.Lists)

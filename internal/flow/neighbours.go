@@ -152,11 +152,11 @@ func (n *Neighbours) named(alias string) Neighbour {
 }
 
 // JournalOf returns the name of the journal of a flow that gives its source some alias.
-func JournalOf(alias string) string { return config.Flow{Source: alias}.JournalTopic() }
+func JournalOf(alias string) string { return (&config.Flow{Source: alias}).JournalTopic() }
 
 // WorkersOf returns how many workers the flow into the target has that gives its source some alias.
 func (f *Flow) WorkersOf(ctx context.Context, alias string) (int, error) {
-	return f.To.Admin.CountMembers(ctx, config.Flow{Source: alias}.WorkerGroup())
+	return f.To.Admin.CountMembers(ctx, (&config.Flow{Source: alias}).WorkerGroup())
 }
 
 // IsReverse reports whether a flow into the source comes from the target. Ids count for more than aliases,

@@ -35,6 +35,7 @@ func limitMemory(ctx context.Context, budgetBytes func() int64) {
 	_, chosen := os.LookupEnv("GOGC")
 	inUse := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	var largest int64
+	var grewAt time.Time
 	percent := garbagePercent
 	wait.Repeat(ctx, nil, func() time.Duration {
 		metrics.Read(inUse)
@@ -46,8 +47,10 @@ func limitMemory(ctx context.Context, budgetBytes func() int64) {
 			percent = usual
 			debug.SetGCPercent(usual)
 		}
-		if state > largest+largest/16 {
-			largest = state
+		if kept := state + stacks; kept > largest+largest/16 {
+			largest, grewAt = kept, time.Now()
+		}
+		if time.Since(grewAt) < memoryInterval { // lanes start by the thousand, and a limit that lags would have the collector spin
 			return growingInterval
 		}
 		return memoryInterval

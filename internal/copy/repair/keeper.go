@@ -32,7 +32,7 @@ type Keeper struct {
 // laneMemory is what a Keeper remembers of a lane between two looks.
 type laneMemory struct {
 	id     journal.Lane
-	status pump.LaneStatus
+	status laneStatus
 	newest journal.ChainID // at the last look
 	due    time.Time       // the next look, if no chain is claimed before; zero for none
 
@@ -46,12 +46,19 @@ type laneMemory struct {
 	rests    time.Time // no repair starts before
 }
 
-func (w *laneMemory) name() pump.Name {
-	return pump.Name{Topic: w.id.Topic, Target: w.id.Target, Partition: w.id.Partition}
+// laneStatus is the little that is kept of a pump.LaneStatus.
+type laneStatus struct {
+	identified        bool // the pump knows the lane by the same ids
+	copying           bool
+	target, sourceEnd int64
 }
 
-func (w *laneMemory) copying() bool {
-	return w.status.State == pump.Copying || w.status.State == pump.Idle
+func (w *laneMemory) note(status *pump.LaneStatus) {
+	w.status = laneStatus{status.Lane == w.id, status.State == pump.Copying || status.State == pump.Idle, status.Point.Target, status.Point.SourceEnd}
+}
+
+func (w *laneMemory) name() pump.Name {
+	return pump.Name{Topic: w.id.Topic, Target: w.id.Target, Partition: w.id.Partition}
 }
 
 const (
@@ -117,7 +124,7 @@ func (k *Keeper) next() (next *laneMemory) {
 	}
 	now := time.Now()
 	for _, w := range k.lanes {
-		if w.ready && w.copying() && now.After(w.rests) && (next == nil || w.status.Point.Target < next.status.Point.Target) {
+		if w.ready && w.status.copying && now.After(w.rests) && (next == nil || w.status.target < next.status.target) {
 			next = w
 		}
 	}

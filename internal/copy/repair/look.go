@@ -39,12 +39,14 @@ func (k *Keeper) dueLanes(now time.Time) (due []*laneMemory) {
 	statuses := k.pump.Lanes()
 	lanes := make(map[journal.Lane]*laneMemory, len(statuses))
 	k.journal.View(func(state *journal.State) {
-		for _, status := range statuses {
+		for i := range statuses {
+			status := &statuses[i]
 			w := k.watch(state, status.Lane)
 			if w == nil {
 				continue
 			}
-			lanes[w.id], w.status = w, status
+			lanes[w.id] = w
+			w.note(status)
 			if newest := state.NewestChain(w.id); newest != w.newest {
 				w.newest, w.due = newest, now
 			}
@@ -183,7 +185,7 @@ func (w *laneMemory) judge(f facts, now time.Time) (checked journal.KeysChecked,
 			w.seen = nil // the repair waits for all that the source has now
 		}
 		w.owed, w.ready, w.due = true, w.isPastHoles(f), now.Add(lookOwed)
-		if !w.copying() {
+		if !w.status.copying {
 			w.due = now.Add(lookSoon)
 		}
 		checked = f.checked
@@ -205,11 +207,11 @@ func (w *laneMemory) judge(f facts, now time.Time) (checked journal.KeysChecked,
 // isPastHoles reports whether the journal has the lane past all that it could read when its repair became
 // owed. A scan before that would be followed by another.
 func (w *laneMemory) isPastHoles(f facts) bool {
-	if w.seen == nil || w.status.Lane != w.id {
+	if w.seen == nil || !w.status.identified {
 		return false
 	}
 	unproven := f.history.Chains[f.history.Current()+1:]
-	return !slices.ContainsFunc(unproven, f.startsAfresh) && f.current().Furthest().Source >= min(w.seen.end, w.status.Point.SourceEnd)
+	return !slices.ContainsFunc(unproven, f.startsAfresh) && f.current().Furthest().Source >= min(w.seen.end, w.status.sourceEnd)
 }
 
 // wantsSighting keeps the time on record young enough that most of delete.retention.ms is left for an outage.

@@ -28,17 +28,17 @@ const (
 type Subject struct {
 	noun        string
 	allow, deny journal.List
-	route       func(config.Flow, string, config.Lists) config.Route
+	route       func(*config.Flow, string, config.Lists) config.Route
 }
 
 // Topics is the subject of the topic lists.
 func Topics() Subject {
-	return Subject{"topic", journal.AllowedTopics, journal.DeniedTopics, config.Flow.RouteTopic}
+	return Subject{"topic", journal.AllowedTopics, journal.DeniedTopics, (*config.Flow).RouteTopic}
 }
 
 // Groups is the subject of the group lists.
 func Groups() Subject {
-	return Subject{"group", journal.AllowedGroups, journal.DeniedGroups, config.Flow.RouteGroup}
+	return Subject{"group", journal.AllowedGroups, journal.DeniedGroups, (*config.Flow).RouteGroup}
 }
 
 // Edit is patterns to put on the lists and to take off them.
@@ -174,12 +174,12 @@ var plainName = regexp.MustCompile(`^[\w.-]+$`)
 // surprises tells of names that end up the opposite of what an edit suggests.
 func (o Orders) surprises(subject Subject, edit Edit, lists config.Lists) (warnings []string) {
 	for _, name := range edit.Allow {
-		if route := subject.route(o.flow.Flow, name, lists); plainName.MatchString(name) && !route.Copied {
+		if route := subject.route(&o.flow.Flow, name, lists); plainName.MatchString(name) && !route.Copied {
 			warnings = append(warnings, fmt.Sprintf("%s %s is still not copied: %s", subject.noun, name, route.Rule))
 		}
 	}
 	for _, name := range slices.Concat(edit.Unallow, edit.Deny) {
-		if route := subject.route(o.flow.Flow, name, lists); plainName.MatchString(name) && route.Copied {
+		if route := subject.route(&o.flow.Flow, name, lists); plainName.MatchString(name) && route.Copied {
 			warnings = append(warnings, fmt.Sprintf("%s %s is still copied: %s", subject.noun, name, route.Rule))
 		}
 	}

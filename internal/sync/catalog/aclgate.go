@@ -14,6 +14,7 @@ import (
 	"github.com/kferry/kferry/internal/base/wait"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/journal/store"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/kafka/topicid"
 	"github.com/kferry/kferry/internal/sync/access"
@@ -113,14 +114,17 @@ func (g *ACLGate) check(ctx context.Context, mirrors []flow.Mirror) ([]coalesce.
 	if err != nil {
 		return nil, err
 	}
-	onRecord := map[string]bool{}
-	for _, known := range view.copied {
-		onRecord[known.Target] = true
-	}
+	onRecord := sync.OnceValue(func() map[string]bool {
+		targets := map[string]bool{}
+		for _, known := range store.Get(g.surveyor.flow.Journal, (*journal.State).Copies) {
+			targets[known.Target] = true
+		}
+		return targets
+	})
 	verdicts, waiting := map[string]aclVerdict{}, false
 	for _, c := range copies {
 		verdict := aclVerdict{exposure: c.Exposure(), standby: c.Role == access.Original}
-		if c.Role == access.Copied && g.surveyor.mayShareName(c) && c.Saved.Target == "" && !onRecord[c.Target] {
+		if c.Role == access.Copied && g.surveyor.mayShareName(c) && c.Saved.Target == "" && !onRecord()[c.Target] {
 			verdict.exposure = "other flows cannot see yet that this one writes to it, and may grant rights on it"
 		}
 		verdicts[c.Target], waiting = verdict, waiting || verdict.exposure != ""

@@ -9,6 +9,7 @@ import (
 	"github.com/kferry/kferry/internal/base/problem"
 	"github.com/kferry/kferry/internal/flow"
 	"github.com/kferry/kferry/internal/journal"
+	"github.com/kferry/kferry/internal/journal/store"
 	"github.com/kferry/kferry/internal/kafka"
 	"github.com/kferry/kferry/internal/sync/access"
 )
@@ -36,8 +37,7 @@ type aclView struct {
 	sourceErr, targetErr error
 	journalsErr          error // of other flows
 
-	saved  map[string]journal.Access // by target topic
-	copied []journal.Copy
+	saved map[string]journal.Access // by target topic
 }
 
 // look fails only for the journal. What a failed listing means is for the caller to say.
@@ -56,7 +56,6 @@ func (s *aclSurveyor) look(ctx context.Context, mirrors []flow.Mirror) (*aclView
 		view.source.Remove(access.Binding{ACL: fence.ACL, Name: fence.Name})
 	}
 	s.flow.Journal.View(func(state *journal.State) {
-		view.copied = state.Copies()
 		for _, record := range journal.All[journal.Access](state) {
 			view.saved[record.Target] = record
 		}
@@ -128,7 +127,7 @@ func (s *aclSurveyor) current(ctx context.Context, view *aclView) ([]*access.Cop
 // former returns the topics that the flow once copied to.
 func (s *aclSurveyor) former(ctx context.Context, view *aclView) ([]*access.Copy, error) {
 	topics := map[string]string{} // by target topic
-	for _, known := range view.copied {
+	for _, known := range store.Get(s.flow.Journal, (*journal.State).Copies) {
 		// Without a record, only the name can show that the topic is no original.
 		if known.Topic != known.Target {
 			topics[known.Target] = known.Topic
