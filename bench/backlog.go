@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,13 +54,17 @@ type backlog struct {
 	perPartition int64 // records that a copy must have in each partition
 }
 
-// fill returns a backlog of a shape. It replaces the previous one, unless that fits.
+// usualShape is that of the backlog which others are compared with.
+func usualShape() shape { return shape{codec: "lz4", batch: 200} }
+
+// fill returns a backlog of a shape. It replaces the previous one, unless that fits or is the usual one.
 func (r *rig) fill(t harness.T, s shape) *backlog {
-	if r.backlog != nil {
-		if r.backlog.shape == s {
-			return r.backlog
-		}
-		deleteTopic(t, r.source, r.backlog.topic)
+	if i := slices.IndexFunc(r.backlogs, func(b *backlog) bool { return b.shape == s }); i >= 0 {
+		return r.backlogs[i]
+	}
+	if i := slices.IndexFunc(r.backlogs, func(b *backlog) bool { return b.shape != usualShape() }); i >= 0 && s != usualShape() {
+		deleteTopic(t, r.source, r.backlogs[i].topic)
+		r.backlogs = slices.Delete(r.backlogs, i, i+1)
 	}
 	b := &backlog{shape: s, topic: harness.Unique("backlog-")}
 	r.source.CreateTopic(t, b.topic, s.partitions(), s.configs()...)
@@ -83,7 +88,7 @@ func (r *rig) fill(t harness.T, s shape) *backlog {
 	if s.compacted {
 		b.clean(t, r.source)
 	}
-	r.backlog = b
+	r.backlogs = append(r.backlogs, b)
 	return b
 }
 

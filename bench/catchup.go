@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/kferry/kferry/test/harness"
@@ -13,11 +12,11 @@ type catchUp struct {
 	shape          shape
 	source, target string // the listeners to use, if not the plain ones
 	speed, cpu     goal
-	share          goal   // of the speed of another workload, in place of a comparison with MirrorMaker 2
-	of             string // that workload
-	transformed    bool   // kferry adds a header to each record
-	identical      bool   // kferry keeps offsets so
-	schemas        bool   // it copies those too
+	share          goal     // of the speed of another workload, in place of a comparison with MirrorMaker 2
+	of             *catchUp // that workload
+	transformed    bool     // kferry adds a header to each record
+	identical      bool     // kferry keeps offsets so
+	schemas        bool     // it copies those too
 }
 
 type catchUpFigures struct {
@@ -26,37 +25,39 @@ type catchUpFigures struct {
 	memory         float64
 }
 
+// run has what it compares take turns, since a shared machine's speed changes by a third from one minute to the next.
 func (c catchUp) run(t harness.T, r *rig) []row {
 	b := r.fill(t, c.shape)
-	ours, theirs := both(t, r, func(t harness.T, who copier) (none catchUpFigures) {
-		if who == mm2 && c.of != "" {
-			return none
-		} else if who == mm2 {
-			return c.copy(t, r, b, mm2)
+	for r.warmUps = max(r.warmUps, laterWarmUps); r.warmUps > 0; r.warmUps-- {
+		c.copy(t, r, b, kferry)
+	}
+	var runs []catchUpFigures
+	var theirs catchUpFigures
+	var shares []float64
+	for i := range r.repeat {
+		runs = append(runs, c.copy(t, r, b, kferry))
+		if c.of != nil {
+			shares = append(shares, runs[i].perSecond/c.of.copy(t, r, r.fill(t, c.of.shape), kferry).perSecond)
+		} else if i == r.repeat/2 && !r.kferryOnly {
+			harness.Check(t, harness.Scoped(func(t harness.T) { theirs = c.copy(t, r, b, mm2) }))
 		}
-		for r.warmUps = max(r.warmUps, 1); r.warmUps > 0; r.warmUps-- {
-			c.copy(t, r, b, kferry)
+	}
+	compare := func(measure string, goal goal, of func(catchUpFigures) float64) row {
+		var ours []float64
+		for _, run := range runs {
+			ours = append(ours, of(run))
 		}
-		runs := make([]catchUpFigures, r.repeat)
-		for i := range runs {
-			runs[i] = c.copy(t, r, b, kferry)
-		}
-		slices.SortFunc(runs, func(a, b catchUpFigures) int { return cmp.Compare(a.perSecond, b.perSecond) })
-		return runs[(len(runs)-1)/2]
-	})
-	r.speeds[c.name] = ours.perSecond
-	var memory goal
-	if c.speed != (goal{}) && !c.identical {
-		memory = goal{must: 10}
+		return row{measure: measure, kferry: median(ours), mm2: of(theirs), goal: goal}
 	}
 	rows := []row{
-		{measure: "records/s", kferry: ours.perSecond, mm2: theirs.perSecond, goal: c.speed, moreIsBetter: true},
-		{measure: "CPU s per million", kferry: ours.cpu, mm2: theirs.cpu, goal: c.cpu},
-		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: memory},
-		{measure: "brokers' CPU s per million", kferry: ours.brokerCPU, mm2: theirs.brokerCPU},
+		compare("records/s", c.speed, func(f catchUpFigures) float64 { return f.perSecond }),
+		compare("CPU s per million", c.cpu, func(f catchUpFigures) float64 { return f.cpu }),
+		compare("peak memory, MiB", goal{must: 10}, func(f catchUpFigures) float64 { return f.memory }),
+		compare("brokers' CPU s per million", goal{}, func(f catchUpFigures) float64 { return f.brokerCPU }),
 	}
-	if base := r.speeds[c.of]; base > 0 {
-		rows = append(rows, row{measure: "share of the speed of " + c.of, kferry: ours.perSecond / base, moreIsBetter: true, limit: c.share.must, aim: c.share.aim})
+	rows[0].moreIsBetter = true
+	if c.of != nil {
+		rows = append(rows, row{measure: "share of the speed of " + c.of.name, kferry: median(shares), moreIsBetter: true, limit: c.share.must, aim: c.share.aim})
 	}
 	return rows
 }
@@ -77,6 +78,10 @@ func (c catchUp) copy(t harness.T, r *rig, b *backlog, who copier) catchUpFigure
 	if who == kferry && c.identical {
 		settings, perPartition = append(settings, identical), r.source.EndOffsets(t, b.topic)[0]
 	}
+	if c.schemas {
+		settings = append(settings, r.schemaSettings(f)...)
+	}
+	r.awaitCalm(t)
 	process := r.start(t, who, c.name, f, settings...)
 
 	w := watch{rig: r, copier: process, topic: remote, partitions: b.partitions(), perPartition: perPartition}

@@ -9,7 +9,7 @@ import (
 
 // fairness measures the age of a quiet topic's records while the same worker copies a backlog.
 func fairness(t harness.T, r *rig) (rows []row) {
-	b := r.fill(t, shape{codec: "lz4", batch: 200})
+	b := r.fill(t, usualShape())
 	harness.Check(t, harness.Scoped(func(t harness.T) {
 		s := r.newStream(t)
 		f := s.flow

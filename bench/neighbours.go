@@ -45,7 +45,7 @@ func newProducers(t harness.T, r *rig) (rows []row) {
 // priority measures the age of a topic that goes first, while a backlog fills the flow's limit.
 func priority(t harness.T, r *rig) (rows []row) {
 	const limit = 4e6 // about three times what the stream needs
-	b := r.fill(t, shape{codec: "lz4", batch: 200})
+	b := r.fill(t, usualShape())
 	harness.Check(t, harness.Scoped(func(t harness.T) {
 		s := r.newStream(t)
 		f := s.flow

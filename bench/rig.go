@@ -17,6 +17,7 @@ const (
 
 	// firstWarmUps is how many copies it takes until the brokers' JIT is done and their CPU time steady.
 	firstWarmUps = 10
+	laterWarmUps = 2 // of each further workload
 )
 
 // rig is the pair of one-broker clusters that all workloads use.
@@ -24,10 +25,9 @@ type rig struct {
 	options
 	source, target *harness.Cluster
 	certificate    string              // PEM file that clients of the secure listeners trust
-	backlog        *backlog            // the latest, which the next workload may use again
+	backlogs       []*backlog          // that later workloads may use again
 	warmUps        int                 // untimed copies still to make
 	registries     []*harness.Registry // of both sides, while kferry is to copy schemas
-	speeds         map[string]float64  // kferry's records a second, by workload
 }
 
 func newRig(t harness.T, o options) *rig {
@@ -49,7 +49,7 @@ func newRig(t harness.T, o options) *rig {
 	for _, c := range clusters {
 		c.Brokers[0].Relay.Delay(roundTrip)
 	}
-	return &rig{options: o, source: clusters[0], target: clusters[1], certificate: certificate, warmUps: firstWarmUps, speeds: map[string]float64{}}
+	return &rig{options: o, source: clusters[0], target: clusters[1], certificate: certificate, warmUps: firstWarmUps}
 }
 
 // flow returns a new flow for the topics with a prefix. It shares no state with an earlier one.
@@ -80,6 +80,17 @@ func (r *rig) brokerCPU(t harness.T) time.Duration {
 	return cpuTime(t, r.source.Brokers[0].Process) + cpuTime(t, r.target.Brokers[0].Process)
 }
 
+// awaitCalm waits until the brokers have done with earlier work, such as deleting a copy, which would last
+// through much of a short run.
+func (r *rig) awaitCalm(t harness.T) {
+	const window = 100 * time.Millisecond
+	harness.Until(t, "the brokers to rest", func() bool {
+		before := r.brokerCPU(t)
+		time.Sleep(window)
+		return r.brokerCPU(t)-before < window/5
+	})
+}
+
 // copier is one of the two programs under test.
 type copier string
 
@@ -97,9 +108,6 @@ func (r *rig) file(t harness.T, f *harness.Flow, settings ...string) string {
 func (r *rig) start(t harness.T, who copier, workload string, f *harness.Flow, settings ...string) *harness.Process {
 	if who == mm2 {
 		return harness.JVM{FullSpeed: true}.Start(t, "mm2", r.file(t, f, settings...))
-	}
-	if r.registries != nil {
-		settings = slices.Concat(settings, registrySettings(f, r.registries[0].Direct, r.registries[1].Direct))
 	}
 	var args []string
 	if r.profiles != "" {

@@ -23,6 +23,14 @@ func withSchemas(run func(harness.T, *rig) []row) func(harness.T, *rig) []row {
 	}
 }
 
+// schemaSettings are none unless a workload runs with schemas.
+func (r *rig) schemaSettings(f *harness.Flow) []string {
+	if r.registries == nil {
+		return nil
+	}
+	return registrySettings(f, r.registries[0].Direct, r.registries[1].Direct)
+}
+
 func subjectName(version int) string { return fmt.Sprint("shop.Event", version/versionsPerSubject) }
 
 func filledRegistry(t harness.T, versions int) *harness.Registry {

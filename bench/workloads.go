@@ -15,15 +15,17 @@ type workload struct {
 // comes last because its partitions burden the brokers.
 func workloads() []workload {
 	const far, month = harness.Relayed, 30 * 24 * time.Hour
-	lz4, compacted := shape{codec: "lz4", batch: 200}, shape{codec: "lz4", batch: 200, compacted: true}
+	lz4, compacted := usualShape(), shape{codec: "lz4", batch: 200, compacted: true}
+	plain := catchUp{name: "lz4", shape: lz4, speed: goal{5, 8}, cpu: goal{25, 50}}
+	farTarget := catchUp{name: "far-target", shape: lz4, target: far, speed: goal{6.5, 9}, cpu: goal{30, 50}}
 	var all []workload
 	for _, c := range []catchUp{
-		{name: "lz4", shape: lz4, speed: goal{5, 8}, cpu: goal{25, 50}},
-		{name: "identical-lz4", shape: lz4, identical: true, of: "lz4", share: goal{must: 0.9}},
-		{name: "schemas-lz4", shape: lz4, schemas: true, of: "lz4", share: goal{must: 0.9}},
-		{name: "transformed", shape: lz4, transformed: true, of: "lz4"},
+		plain,
+		{name: "identical-lz4", shape: lz4, identical: true, of: &plain, share: goal{must: 0.9}},
+		{name: "schemas-lz4", shape: lz4, schemas: true, of: &plain, share: goal{must: 0.9}},
+		{name: "transformed", shape: lz4, transformed: true, of: &plain},
 		{name: "far-source", shape: lz4, source: far, speed: goal{5, 7}, cpu: goal{25, 40}},
-		{name: "far-target", shape: lz4, target: far, speed: goal{6.5, 9}, cpu: goal{30, 50}},
+		farTarget,
 		{name: "tls", shape: lz4, source: secure, target: secure},
 		{name: "zstd", shape: shape{codec: "zstd", batch: 200}, speed: goal{5, 8}, cpu: goal{25, 50}},
 		{name: "small", shape: shape{codec: "lz4", batch: 10}, speed: goal{3, 6}, cpu: goal{5, 10}},
@@ -31,9 +33,9 @@ func workloads() []workload {
 		{name: "transactional", shape: shape{codec: "lz4", batch: 200, transactional: true}},
 		{name: "identical-transactional", shape: shape{codec: "lz4", batch: 200, transactional: true}, identical: true, speed: goal{must: 2}},
 		{name: "compacted", shape: compacted, speed: goal{3.5, 5}, cpu: goal{5, 8}},
-		{name: "compacted-far-12", shape: compacted, target: far, of: "far-target", share: goal{0.5, 0.8}},
+		{name: "compacted-far-12", shape: compacted, target: far, of: &farTarget, share: goal{0.5, 0.8}},
 		{name: "compacted-far", shape: shape{codec: "lz4", batch: 200, compacted: true, single: true}, target: far, speed: goal{1.5, 3}},
-		{name: "history-far-12", shape: shape{codec: "lz4", batch: 200, age: month}, target: far, of: "far-target", share: goal{0.7, 1}},
+		{name: "history-far-12", shape: shape{codec: "lz4", batch: 200, age: month}, target: far, of: &farTarget, share: goal{0.7, 1}},
 		{name: "history-far", shape: shape{codec: "lz4", batch: 200, age: month, single: true}, target: far, speed: goal{1.5, 3}},
 	} {
 		if all = append(all, workload{c.name, c.run}); c.schemas {
