@@ -1,6 +1,7 @@
 package pump
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 )
@@ -80,4 +81,7 @@ func (p *pipeline) isSlow() bool { return time.Duration(p.service.Load()) > slow
 func (p *pipeline) isFar() bool { return time.Duration(p.roundTrip.Load()) > farTrip }
 
 // isDistant is isFar for the network alone, where that also counts a busy broker.
-func (p *pipeline) isDistant() bool { return time.Duration(p.quickest.Load()) > farTrip }
+func (p *pipeline) isDistant() bool {
+	quickest := p.quickest.Load()
+	return time.Duration(min(quickest, cmp.Or(p.network.Load(), quickest))) > farTrip
+}

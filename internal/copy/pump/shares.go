@@ -12,11 +12,7 @@ const (
 // backlogs each can fill a long link, and with many they all still get a turn. From a source nearby,
 // larger fetches gain nothing and no longer fit the processor's cache. But a broker cuts off the last
 // batch, which is then fetched again, so there has to be room for several.
-func (p *Pump) laneBytes(batchBytes int, far bool) int {
-	most := nearbyBytes
-	if far {
-		most = backlogBytes
-	}
+func (p *Pump) laneBytes(batchBytes, most int) int {
 	return max(fillsBuffer(min(p.shareOf(p.Budget.Bytes()/3), most)), min(4*batchBytes, backlogBytes))
 }
 

@@ -67,9 +67,17 @@ func (t *turn) setBehind(at time.Time) {
 const leastTrialBytes = 16 << 10
 
 func (t *turn) laneBytes() int {
-	// A lane that sends trains needs a whole one at hand. A private chain has that in what it builds ahead.
-	trains := t.sender != nil && t.sender.pipeline.isFar() && t.sender.route.trains && !t.copier.IsPrivate()
-	return t.driver.pump.laneBytes(t.driver.batchBytes, trains || t.fetcher != nil && t.fetcher.far.Load())
+	most := nearbyBytes
+	switch private := t.copier.IsPrivate(); {
+	case t.fetcher != nil && t.fetcher.far.Load():
+		most = backlogBytes
+	case t.sender == nil:
+	case private && t.sender.pipeline.isDistant(): // it builds in bursts, whenever the journal has answered
+		most = 2 * nearbyBytes
+	case !private && t.sender.route.trains && t.sender.pipeline.isFar(): // it needs a whole train at hand
+		most = backlogBytes
+	}
+	return t.driver.pump.laneBytes(t.driver.batchBytes, most)
 }
 
 // appetite returns how much to fetch at a time, and whether the queue has enough for now. A blocked lane

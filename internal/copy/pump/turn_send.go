@@ -23,11 +23,13 @@ func (t *turn) queueForSending(now time.Time) {
 	case t.driver.stalled:
 		r.track = stalledTrack
 	case !t.behindAt.IsZero():
-		// Fewer connections make fuller requests, which cost a broker less, unless each waits for replicas.
 		r.track, r.trains, r.padded = t.driver.track, t.copier.IsInHistory(now), now.Sub(t.paddedAt) < backlogLinger
-		if t.target.Replicas == 1 && r.padded {
+		// Fewer connections make fuller requests, which cost a broker less. But each waits for its replicas, and builds its batches.
+		switch {
+		case t.target.Replicas > 1:
+		case r.padded:
 			r.track = 1
-		} else if t.target.Replicas == 1 {
+		case !t.copier.IsPrivate():
 			r.track = 1 + r.track%unreplicatedTracks
 		}
 	}
