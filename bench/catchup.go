@@ -34,7 +34,11 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 	var runs []catchUpFigures
 	var theirs catchUpFigures
 	var shares []float64
-	for i := range r.repeat {
+	repeat := r.repeat
+	if c.of != nil && c.of.shape == c.shape { // a tenth is less than one pair's noise
+		repeat *= 3
+	}
+	for i := range repeat {
 		runs = append(runs, c.copy(t, r, b, kferry))
 		if c.of != nil {
 			shares = append(shares, runs[i].perSecond/c.of.copy(t, r, r.fill(t, c.of.shape), kferry).perSecond)
