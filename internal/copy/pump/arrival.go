@@ -22,7 +22,7 @@ type arrival struct {
 	reserved int64 // of the budget, for what has not come yet
 
 	next    *buffer // of the part that is being read
-	waiting []part  // for their topics' ids
+	waiting []part  // for the end of the response
 	look    schemaLook
 }
 
@@ -42,7 +42,8 @@ func (a *arrival) receive(ctx context.Context, call kafka.Call, sentAt, deadline
 		Buffer: func(size int) ([]byte, error) { return a.makeRoom(ctx, size) },
 		Take: func(read kafka.FetchPart) {
 			arrived := part{read, a.next}
-			if a.next = nil; a.mayMeetRecreation() {
+			// Lanes that are caught up go on together, or the first would take the request that all could have shared.
+			if a.next = nil; a.route.track == caughtUpTrack || a.mayMeetRecreation() {
 				a.waiting = append(a.waiting, arrived)
 			} else {
 				a.handOut(ctx, arrived, nil)

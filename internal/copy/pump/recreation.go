@@ -32,6 +32,9 @@ func (f *fetcher) mayMeetRecreation() bool {
 // lookUp finds the id of each topic that a response has batches of. Only an id seen after the response
 // proves anything: a topic can be deleted, created and filled between any two fetches.
 func (f *fetcher) lookUp(ctx context.Context, parts []part) recreationCheck {
+	if !f.mayMeetRecreation() {
+		return nil
+	}
 	found := recreationCheck{}
 	var lookups sync.WaitGroup
 	for _, arrived := range parts {
