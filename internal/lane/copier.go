@@ -36,6 +36,7 @@ type Copier struct {
 	queuedBytes int
 	fetchOffset int64
 	private     bool              // the last span fetched was
+	wasWhole    bool              // the last fetch had no hole
 	corruption  *batch.Corruption // what follows the queue
 
 	built      []flight // a private chain's batches that wait to be sent, oldest first
@@ -147,9 +148,12 @@ func (c *Copier) Offer(fetch *Sifted) {
 	if len(fresh) == 0 {
 		return
 	}
-	if !slices.ContainsFunc(fresh, func(s queuedSpan) bool { return s.Hole }) {
+	// A change of chains stalls a lane that is busy, and the short fetch at a segment's end often has no hole by chance.
+	whole := !slices.ContainsFunc(fresh, func(s queuedSpan) bool { return s.Hole })
+	if idle := c.head == known && c.latest() == nil; whole && (idle || c.wasWhole) {
 		c.private = false
 	}
+	c.wasWhole = whole
 	for i := range fresh {
 		c.private = c.private || fresh[i].Hole
 		fresh[i].private = c.private

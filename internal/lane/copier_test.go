@@ -204,6 +204,44 @@ func TestTransactionsOfAnEarlierLeaderStayInSharedChains(t *testing.T) {
 	}
 }
 
+func TestOneFetchWithoutAHoleEndsAPrivateChainOnlyIfTheLaneIsIdle(t *testing.T) {
+	// Each letter is a fetch, thinned or whole. At a space the lane catches up.
+	for fetches, want := range map[string][]bool{
+		"twt":  {true},
+		"tw":   {true},
+		"twwt": {true, false, true},
+		"t w":  {true, false},
+		"tw w": {true, false},
+	} {
+		t.Run(fetches, func(t *testing.T) {
+			s := newScript(t)
+			s.fixedFetchSize = 1
+			s.copyAll(s.a)
+			for _, fetch := range fetches {
+				switch fetch {
+				case 't':
+					s.writeThinned(4)
+				case 'w':
+					s.write(plainProducer, 4)
+				default:
+					s.copyAll(s.a)
+				}
+				s.a.fetch()
+			}
+			s.copyAll(s.a)
+			var private []bool
+			for _, claim := range s.claims[1:] {
+				private = append(private, claim.Private)
+			}
+			if !slices.Equal(private, want) {
+				t.Errorf("the chains after the first are private: %v, want %v", private, want)
+			}
+			s.record(s.a)
+			s.finishOnce()
+		})
+	}
+}
+
 // Runs of small batches are fused as they are fetched, whatever else lies between them.
 func TestLongFetchesOfSmallBatchesAreCopiedExactly(t *testing.T) {
 	for seed := range uint64(60) {
