@@ -22,7 +22,7 @@ type broker struct {
 	reads     [2]*coalesce.Queue[question, batch.Fetch] // by isolation level
 	epochEnds *coalesce.Queue[question, epochEnd]
 	producers *coalesce.Queue[question, activeProducers]
-	markers   *coalesce.Queue[question, struct{}]
+	markers   [1 + longRunQueues]*coalesce.Queue[question, struct{}] // see markerQueue
 }
 
 func (c *Cluster) broker(id int32) *broker {
@@ -32,7 +32,10 @@ func (c *Cluster) broker(id int32) *broker {
 		return b
 	}
 	to := c.Client.NewBroker(id, func() string { return c.Address(id) })
-	b := &broker{Broker: to, epochEnds: newQueue(c, to, askEpochEnds), producers: newQueue(c, to, askProducers), markers: newQueue(c, to, writeMarkers)}
+	b := &broker{Broker: to, epochEnds: newQueue(c, to, askEpochEnds), producers: newQueue(c, to, askProducers)}
+	for i := range b.markers {
+		b.markers[i] = newQueue(c, to, writeMarkers)
+	}
 	for kind := range b.offsets {
 		b.offsets[kind] = newQueue(c, to, offsetKind(kind).ask)
 	}

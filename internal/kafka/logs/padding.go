@@ -33,8 +33,22 @@ func (p Padder) Padders(ctx context.Context) ([]batch.ProducerState, error) {
 
 // Mark writes markers, and returns once they are replicated. It never sends one twice.
 func (p Padder) Mark(ctx context.Context, markers batch.Markers) error {
-	_, err := await(ctx, p.cluster.broker(p.Leader).markers, question{Partition: p.Partition, markers: markers})
+	_, err := await(ctx, p.cluster.broker(p.Leader).markers[markerQueue(p.Index, markers.Count)], question{Partition: p.Partition, markers: markers})
 	return p.cluster.Client.Explain(err, kafka.OnCluster("Alter"))
+}
+
+// A broker appends a request's markers one by one on one thread. So long runs have queues of their own, where they
+// hold up no lane that needs only a few.
+const (
+	longRun       = 16
+	longRunQueues = 2
+)
+
+func markerQueue(partition int32, count int) int32 {
+	if count < longRun {
+		return 0
+	}
+	return 1 + partition%longRunQueues
 }
 
 // Fill writes a batch, and returns its offset once it is replicated.
