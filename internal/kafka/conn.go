@@ -29,7 +29,7 @@ const mutedWriteTimeout = time.Minute
 // A failure on the wire closes the connection, since its stream cannot be trusted any more.
 // Deadlines move back by the time for which the broker has said that it will not read.
 type Conn struct {
-	// RoundTrip is how long the broker took to tell its versions, for which it waits for nothing.
+	// RoundTrip is the least time that the broker took to tell its versions, for which it waits for nothing.
 	RoundTrip time.Duration
 
 	client   *Client

@@ -87,6 +87,20 @@ func TestPipelinedRequestsKeepTheirOrder(t *testing.T) {
 	check(t, sender.Wait())
 }
 
+func TestOneSlowGreetingIsNotTakenForTheRoundTrip(t *testing.T) {
+	conn := dialFirst(t, mustOpen(t, startFake(t)))
+	conn.RoundTrip = time.Hour
+	check(t, conn.Retime(t.Context(), time.Minute))
+	if conn.RoundTrip > time.Minute {
+		t.Errorf("the round trip is still %s", conn.RoundTrip)
+	}
+	conn.RoundTrip = time.Nanosecond
+	check(t, conn.Retime(t.Context(), 0))
+	if conn.RoundTrip != time.Nanosecond {
+		t.Errorf("a slower answer has made it %s", conn.RoundTrip)
+	}
+}
+
 func TestBadResponsesCloseTheConnection(t *testing.T) {
 	resize := func(size uint32) func([]byte) []byte {
 		return func(frame []byte) []byte {

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -55,6 +56,19 @@ func (c *Client) dial(ctx context.Context, addr, suffix string, versions map[int
 	return conn, nil
 }
 
+// retimeFor is how long Retime goes on asking. A distant broker is asked once.
+const retimeFor = 25 * time.Millisecond
+
+// Retime measures RoundTrip again unless it is short enough, since on a busy machine one answer can take ten times
+// as long as the next. No call may be out.
+func (c *Conn) Retime(ctx context.Context, enough time.Duration) (err error) {
+	defer context.AfterFunc(ctx, c.Close)()
+	for began := time.Now(); err == nil && c.RoundTrip > enough && c.mutedFor() == 0 && time.Since(began) < retimeFor; {
+		err = c.learnVersions()
+	}
+	return err
+}
+
 func (c *Conn) learnVersions() error {
 	req := kmsg.NewPtrApiVersionsRequest()
 	req.ClientSoftwareName, req.ClientSoftwareVersion = softwareName, softwareVersion
@@ -71,7 +85,8 @@ func (c *Conn) learnVersions() error {
 		}
 		resp := answer.(*kmsg.ApiVersionsResponse)
 		if resp.ErrorCode != kerr.UnsupportedVersion.Code {
-			c.versions, c.RoundTrip = commonVersions(resp.ApiKeys), time.Since(began)
+			took := time.Since(began)
+			c.versions, c.RoundTrip = commonVersions(resp.ApiKeys), min(took, cmp.Or(c.RoundTrip, took))
 			return kerr.ErrorForCode(resp.ErrorCode)
 		}
 	}

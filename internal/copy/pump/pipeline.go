@@ -78,10 +78,11 @@ func (p *pipeline) waitsForReplicas() bool {
 
 func (p *pipeline) isSlow() bool { return time.Duration(p.service.Load()) > slowRequest }
 
-func (p *pipeline) isFar() bool { return time.Duration(p.roundTrip.Load()) > farTrip }
+// answersLate reports whether a lone request takes long, be that the network's doing or the broker's.
+func (p *pipeline) answersLate() bool { return time.Duration(p.roundTrip.Load()) > farTrip }
 
-// isDistant is isFar for the network alone, where that also counts a busy broker.
-func (p *pipeline) isDistant() bool {
+// isFar reports whether the network alone takes long.
+func (p *pipeline) isFar() bool {
 	quickest := p.quickest.Load()
 	return time.Duration(min(quickest, cmp.Or(p.network.Load(), quickest))) > farTrip
 }

@@ -48,16 +48,16 @@ func TestTheWindowKeepsABrokerBusyAndItsQueueShort(t *testing.T) {
 	}
 }
 
-func TestABusyBrokerNearbyIsNotDistant(t *testing.T) {
+func TestABusyBrokerNearbyIsNotFar(t *testing.T) {
 	const ms = time.Millisecond
 	for _, c := range []struct {
 		network, request time.Duration
-		distant          bool
+		far              bool
 	}{{ms, 20 * ms, false}, {20 * ms, ms, false}, {50 * ms, 55 * ms, true}, {0, 55 * ms, true}, {0, ms, false}} {
 		var p pipeline
 		p.restart(c.network)
 		p.measure(time.Time{}, time.Time{}.Add(c.request))
-		if p.isDistant() != c.distant {
+		if p.isFar() != c.far {
 			t.Errorf("%+v is judged otherwise", c)
 		}
 	}

@@ -103,7 +103,7 @@ func (s *sender) run() {
 		if !s.await(ctx, idle) {
 			continue
 		}
-		conn, err := s.pump.Flow.To.Logs.Client.Dial(ctx, s.pump.Flow.To.Logs.Address(s.route.broker))
+		conn, err := s.dial(ctx)
 		if err == nil {
 			s.serve(ctx, conn, idle)
 			continue
@@ -113,6 +113,20 @@ func (s *sender) run() {
 			s.fail(r, err)
 		}
 	}
+}
+
+func (s *sender) dial(ctx context.Context) (*kafka.Conn, error) {
+	target := s.pump.Flow.To.Logs
+	conn, err := target.Client.Dial(ctx, target.Address(s.route.broker))
+	if err != nil || s.route.track != caughtUpTrack {
+		return conn, err
+	}
+	// Their window depends on the network's share of a slow request.
+	if err := conn.Retime(ctx, slowRequest/2); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 // serve uses a connection until it breaks, idles or needs a new login, and returns once all that was
@@ -190,7 +204,7 @@ func (s *sender) send(ctx context.Context, to wire) (r request, err error) {
 	packer, arena := s.pump.packers.Get().(*batch.Packer), s.pump.Budget.get(arenaBytes)
 	defer s.pump.packers.Put(packer)
 	defer s.pump.Budget.put(arena)
-	link := lane.Link{Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0], Slow: s.pipeline.isSlow(), Far: s.pipeline.isFar(), Large: large}
+	link := lane.Link{Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0], Slow: s.pipeline.isSlow(), Far: s.pipeline.answersLate(), Large: large}
 	// A broker cannot tell a train of its quota, and would only fall silent.
 	trains := s.route.trains && link.Far && link.Now.Sub(time.Unix(0, s.throttledUntil.Load())) > quotaMemory
 	silent, acked := &kmsg.ProduceRequest{}, &kmsg.ProduceRequest{Acks: -1, TimeoutMillis: int32(replicaTimeout.Milliseconds())}

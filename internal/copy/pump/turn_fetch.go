@@ -72,9 +72,9 @@ func (t *turn) laneBytes() int {
 	case t.fetcher != nil && t.fetcher.far.Load():
 		most = backlogBytes
 	case t.sender == nil:
-	case private && t.sender.pipeline.isDistant(): // it builds in bursts, whenever the journal has answered
+	case private && t.sender.pipeline.isFar(): // it builds in bursts, whenever the journal has answered
 		most = 2 * nearbyBytes
-	case !private && t.sender.route.trains && t.sender.pipeline.isFar(): // it needs a whole train at hand
+	case !private && t.sender.route.trains && t.sender.pipeline.answersLate(): // it needs a whole train at hand
 		most = backlogBytes
 	}
 	return t.driver.pump.laneBytes(t.driver.batchBytes, most)

@@ -52,7 +52,7 @@ func (t *turn) take(link lane.Link, trains bool) (step lane.Step) {
 		}
 		link.Slow = link.Slow && t.target.Replicas > 1
 		if t.copier.IsPrivate() {
-			link.Keep, link.AheadBytes = t.keep, t.driver.pump.aheadBytes(t.sender.pipeline.isDistant())
+			link.Keep, link.AheadBytes = t.keep, t.driver.pump.aheadBytes(t.sender.pipeline.isFar())
 		}
 		if trains {
 			link.TrainBytes = t.train.bytes()
