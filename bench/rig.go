@@ -42,7 +42,8 @@ func newRig(t harness.T, o options) *rig {
 		Settings: []string{
 			"ssl.keystore.type=PEM", "ssl.keystore.location=" + keystore,
 			"log.cleaner.backoff.ms=500",
-			"log.segment.delete.delay.ms=0", // or old copies would go to disk during later runs
+			// Or old copies would go to disk during later runs. A broker also looks for deletions this often, so 0 keeps it busy.
+			"log.segment.delete.delay.ms=50",
 		},
 	}
 	clusters := harness.StartAll(t, cluster, cluster)
