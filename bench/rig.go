@@ -41,12 +41,13 @@ func newRig(t harness.T, o options) *rig {
 		Listeners: map[string]string{secure: "SSL"},
 		Settings: []string{
 			"ssl.keystore.type=PEM", "ssl.keystore.location=" + keystore,
-			"log.cleaner.backoff.ms=500",
 			// Or old copies would go to disk during later runs. A broker also looks for deletions this often, so 0 keeps it busy.
 			"log.segment.delete.delay.ms=50",
 		},
 	}
-	clusters := harness.StartAll(t, cluster, cluster)
+	cleaning := cluster
+	cleaning.Settings = append(slices.Clip(cluster.Settings), "log.cleaner.backoff.ms=500")
+	clusters := harness.StartAll(t, cleaning, cluster)
 	for _, c := range clusters {
 		c.Brokers[0].Relay.Delay(roundTrip)
 	}
