@@ -2,6 +2,8 @@ package pump
 
 import (
 	"math/bits"
+	"runtime"
+	"runtime/metrics"
 	"sync"
 )
 
@@ -32,6 +34,7 @@ func fillsBuffer(size int) int { return sizeOfClass(classOf(size+1) - 1) }
 func (b *buffers) get(size int) *buffer {
 	class := classOf(size)
 	if class >= len(b) {
+		collectFor(size)
 		return &buffer{make([]byte, size)}
 	}
 	if buf, ok := b[class].Get().(*buffer); ok {
@@ -44,5 +47,16 @@ func (b *buffers) get(size int) *buffer {
 func (b *buffers) put(buf *buffer) {
 	if class := classOf(cap(buf.bytes)); class < len(b) {
 		b[class].Put(buf)
+	}
+}
+
+// collectFor waits for a collection if some more bytes would bring the heap near Go's memory limit. That limit is soft:
+// a collection that runs beside the copy frees one huge batch only after the next few have got memory of their own.
+func collectFor(bytes int) {
+	const spare = 48 << 20 // for the runtime itself, and what others allocate meanwhile
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/gomemlimit:bytes"}}
+	metrics.Read(heap)
+	if heap[0].Value.Uint64()+uint64(bytes)+spare > heap[1].Value.Uint64() {
+		runtime.GC()
 	}
 }

@@ -200,6 +200,7 @@ func (s *sender) send(ctx context.Context, to wire) (r request, err error) {
 			return r, err
 		}
 		defer s.pump.Budget.opener.Release(1)
+		collectFor(s.pump.Budget.largestRecord())
 	}
 	packer, arena := s.pump.packers.Get().(*batch.Packer), s.pump.Budget.get(arenaBytes)
 	defer s.pump.packers.Put(packer)

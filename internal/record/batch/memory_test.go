@@ -7,6 +7,7 @@ package batch_test
 import (
 	"bytes"
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -83,6 +84,28 @@ func TestABareSnappyBlockOverTheMemoryLimitIsRefused(t *testing.T) {
 	_, err := new(batch.Packer).Pack(nil, parts, batch.Limits{Bytes: 8 << 20, Codec: batch.Snappy, RecordBytes: 16 << 20}, ourStamp)
 	if oversized, ok := errors.AsType[*batch.OversizedError](err); !ok || oversized.What != batch.Block {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAHugeRecordIsRecompressedInTwiceItsSize(t *testing.T) {
+	noise := make([]byte, 20<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	parts := whole(batch.Build(batch.Spec{}, []batch.Record{{Value: noise}}))
+	for _, codec := range allCodecs {
+		var p batch.Packer
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		packed, err := p.Pack(nil, parts, batch.Limits{Bytes: 32 << 20, Codec: codec}, ourStamp)
+		runtime.ReadMemStats(&after)
+		if took := after.TotalAlloc - before.TotalAlloc; err != nil || took > uint64(len(noise))*9/4 {
+			t.Fatalf("%s: it took %d MiB (%v)", codec, took>>20, err)
+		}
+		if _, err := p.Pack(nil, whole(batch.Build(batch.Spec{}, []batch.Record{{}})), batch.Limits{Bytes: 1 << 20, Codec: codec}, ourStamp); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := read(&p, packed.Batch); err != nil || len(got) != 1 || !bytes.Equal(got[0].Value, noise) {
+			t.Errorf("%s: after the next batch was made, the record is another (%v)", codec, err)
+		}
 	}
 }
 

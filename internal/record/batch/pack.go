@@ -72,8 +72,8 @@ func (p *Packer) Pack(dst []byte, parts []Part, limits Limits, stamp Stamp) (Pac
 			p.splitting.address = nil // the lane is blocked, and may be for long
 			return Packed{}, &TooLargeError{Offset: d.First, Size: HeaderBytes + len(payload)}
 		}
-		if len(d.raw) > keptScratchBytes {
-			d.raw, p.raw, p.codecs.zstdEncoder = nil, nil, nil // or a large record would be there three times
+		if limits.Codec != None && len(payload) > keptScratchBytes {
+			dst = p.compressed // which the Packer is about to let go of
 		}
 		// Records that are in place already are copied onto themselves, which costs nothing.
 		d.Batch = assemble(dst, header{

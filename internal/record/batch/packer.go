@@ -63,13 +63,17 @@ func (p *Packer) decompress(codec Codec, payload []byte, most int) (_ []byte, er
 	return p.opened, err
 }
 
-// compress returns raw in a codec's form, which lasts until the next call.
+// compress returns raw in a codec's form, which lasts until the next call. It leaves room for a header before that.
 func (p *Packer) compress(codec Codec, raw []byte) []byte {
 	if codec == None {
 		return raw
 	}
-	p.compressed = p.codecs.compress(codec, p.compressed[:0], raw)
-	return p.compressed
+	room := HeaderBytes
+	if len(raw) > pieceBytes { // growing by steps would leave several times its size as garbage
+		room += len(raw) + len(raw)/64
+	}
+	p.compressed = p.codecs.compress(codec, grow(p.compressed[:0], room)[:HeaderBytes], raw)
+	return p.compressed[HeaderBytes:]
 }
 
 // shrink lets go of what one huge batch made the Packer allocate. Codecs keep pointers into the
