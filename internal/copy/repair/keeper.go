@@ -141,6 +141,7 @@ func (k *Keeper) finish(result outcome) {
 		w.seen, w.failures = nil, 0
 		return
 	}
+	k.pump.Flow.Log.Info("a repair ended early, and is still owed", "topic", w.id.Topic, "partition", w.id.Partition, "cause", result.err)
 	w.rests = w.rests.Add(min(time.Second<<min(w.failures, 10), longestRest))
 	w.failures++
 }
