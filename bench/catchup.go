@@ -12,7 +12,7 @@ type catchUp struct {
 	shape          shape
 	source, target string // the listeners to use, if not the plain ones
 	speed, cpu     goal
-	share          goal     // of the speed of another workload, in place of a comparison with MirrorMaker 2
+	share          goal     // of the speed of another workload, in place of goals against MirrorMaker 2
 	of             *catchUp // that workload
 	transformed    bool     // kferry adds a header to each record
 	identical      bool     // kferry keeps offsets so
@@ -31,27 +31,23 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 	for r.warmUps = max(r.warmUps, laterWarmUps); r.warmUps > 0; r.warmUps-- {
 		c.copy(t, r, b, kferry)
 	}
-	var runs []catchUpFigures
-	var theirs catchUpFigures
+	var ours, theirs []catchUpFigures
 	var shares []float64
 	repeat := r.repeat
-	if c.of != nil && c.of.shape == c.shape { // a tenth is less than one pair's noise
+	if c.isVariant() { // a tenth is less than one pair's noise
 		repeat *= 3
 	}
 	for i := range repeat {
-		runs = append(runs, c.copy(t, r, b, kferry))
+		ours = append(ours, c.copy(t, r, b, kferry))
 		if c.of != nil {
-			shares = append(shares, runs[i].perSecond/c.of.copy(t, r, r.fill(t, c.of.shape), kferry).perSecond)
-		} else if i == r.repeat/2 && !r.kferryOnly {
-			harness.Check(t, harness.Scoped(func(t harness.T) { theirs = c.copy(t, r, b, mm2) }))
+			shares = append(shares, ours[i].perSecond/c.of.copy(t, r, r.fill(t, c.of.shape), kferry).perSecond)
+		}
+		if !r.kferryOnly && c.mm2Follows(i, repeat) {
+			harness.Check(t, harness.Scoped(func(t harness.T) { theirs = append(theirs, c.copy(t, r, b, mm2)) }))
 		}
 	}
 	compare := func(measure string, goal goal, of func(catchUpFigures) float64) row {
-		var ours []float64
-		for _, run := range runs {
-			ours = append(ours, of(run))
-		}
-		return row{measure: measure, kferry: median(ours), mm2: of(theirs), goal: goal}
+		return row{measure: measure, kferry: medianOf(ours, of), mm2: medianOf(theirs, of), goal: goal}
 	}
 	rows := []row{
 		compare("records/s", c.speed, func(f catchUpFigures) float64 { return f.perSecond }),
@@ -64,6 +60,30 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 		rows = append(rows, row{measure: "share of the speed of " + c.of.name, kferry: median(shares), moreIsBetter: true, limit: c.share.must, aim: c.share.aim})
 	}
 	return rows
+}
+
+// isVariant reports whether the workload is another one with a feature of kferry's switched on.
+func (c catchUp) isVariant() bool { return c.of != nil && c.of.shape == c.shape }
+
+// mm2Follows reports whether MirrorMaker 2 makes a copy after one of kferry's. Its copies take long, so it
+// makes several only where a goal depends on its speed.
+func (c catchUp) mm2Follows(run, runs int) bool {
+	if c.speed.must > 0 {
+		return run%2 == 0
+	}
+	return run == runs/2 && !c.isVariant()
+}
+
+// medianOf is zero for a copier that is left out.
+func medianOf(runs []catchUpFigures, measure func(catchUpFigures) float64) float64 {
+	if len(runs) == 0 {
+		return 0
+	}
+	var values []float64
+	for _, run := range runs {
+		values = append(values, measure(run))
+	}
+	return median(values)
 }
 
 // copy times the last three quarters of one copy, which leaves out start-up and most of the JIT's work.

@@ -37,7 +37,11 @@ func main() {
 		r := newRig(t, o)
 		for _, w := range o.workloads {
 			t.Logf("%s %s", time.Now().Format(time.TimeOnly), w.name)
-			table.add(w.name, w.run(t, r))
+			rows := w.run(t, r)
+			table.add(w.name, rows)
+			for _, row := range rows {
+				t.Logf("  %s", strings.Join(row.cells(), " | "))
+			}
 		}
 	})
 	table.print(os.Stdout)

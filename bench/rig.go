@@ -126,16 +126,6 @@ func finish(t harness.T, who copier, p *harness.Process) {
 	p.Kill()
 }
 
-// both measures kferry and then, on brokers that are warmer still, MirrorMaker 2. It returns zero
-// figures for a copier that is left out.
-func both[Figures any](t harness.T, r *rig, measure func(harness.T, copier) Figures) (ours, theirs Figures) {
-	harness.Check(t, harness.Scoped(func(t harness.T) { ours = measure(t, kferry) }))
-	if !r.kferryOnly {
-		harness.Check(t, harness.Scoped(func(t harness.T) { theirs = measure(t, mm2) }))
-	}
-	return ours, theirs
-}
-
 func deleteTopic(t harness.T, c *harness.Cluster, topic string) {
 	_, err := c.Admin.DeleteTopic(context.Background(), topic)
 	harness.Check(t, err)

@@ -86,7 +86,11 @@ func (s *spread) measure(t harness.T, who copier, workload string, restarts int)
 // wide restarts each copier, with default settings, on many partitions that have one new record each.
 func wide(t harness.T, r *rig) []row {
 	s := r.newSpread(t, r.wideTopics)
-	ours, theirs := both(t, r, func(t harness.T, who copier) wideFigures { return s.measure(t, who, "wide", 1) })
+	var ours, theirs wideFigures
+	harness.Check(t, harness.Scoped(func(t harness.T) { ours = s.measure(t, kferry, "wide", 1) }))
+	if !r.kferryOnly {
+		harness.Check(t, harness.Scoped(func(t harness.T) { theirs = s.measure(t, mm2, "wide", 1) }))
+	}
 	return []row{
 		{measure: "s until all have crossed", kferry: ours.seconds, mm2: theirs.seconds, goal: goal{must: 5}},
 		{measure: "peak memory, MiB", kferry: ours.memory, mm2: theirs.memory, goal: goal{must: 5}},
