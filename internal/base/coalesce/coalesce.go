@@ -16,14 +16,15 @@ type Result[Out any] struct {
 // Run answers a round's inputs, in their order, or fails for them all.
 type Run[In, Out any] func(ctx context.Context, inputs []In) ([]Result[Out], error)
 
-// Queue runs one round at a time. Every answer comes from a round that began after it was asked for.
+// Queue runs rounds, usually one at a time. Every answer comes from a round that began after it was asked for.
 type Queue[In comparable, Out any] struct {
 	scope *Scope
 	run   Run[In, Out]
+	most  int // rounds that may be out
 
 	mu      sync.Mutex
 	next    *round[In, Out]
-	running bool
+	running int
 }
 
 type round[In comparable, Out any] struct {
@@ -69,7 +70,12 @@ func (s *Scope) start(run func()) error {
 
 // NewQueue returns a queue whose rounds are answered by run.
 func NewQueue[In comparable, Out any](scope *Scope, run Run[In, Out]) *Queue[In, Out] {
-	return &Queue[In, Out]{scope: scope, run: run}
+	return NewOverlapping(scope, 1, run)
+}
+
+// NewOverlapping is NewQueue for rounds of which several may be out at once, and end in any order.
+func NewOverlapping[In comparable, Out any](scope *Scope, rounds int, run Run[In, Out]) *Queue[In, Out] {
+	return &Queue[In, Out]{scope: scope, run: run, most: rounds}
 }
 
 // Do returns the answer to one input. If ctx ends first, the input may still be run.
@@ -95,11 +101,11 @@ func (q *Queue[In, Out]) Do(ctx context.Context, input In) (answer Out, err erro
 func (q *Queue[In, Out]) join(input In) (*round[In, Out], int, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.running {
+	if q.next == nil && q.running < q.most {
 		if err := q.scope.start(q.drain); err != nil {
 			return nil, 0, err
 		}
-		q.running = true
+		q.running++
 	}
 	if q.next == nil {
 		q.next = &round[In, Out]{places: map[In]int{}, done: make(chan struct{})}
@@ -116,7 +122,9 @@ func (q *Queue[In, Out]) drain() {
 	for {
 		q.mu.Lock()
 		r := q.next
-		q.next, q.running = nil, r != nil
+		if q.next = nil; r == nil {
+			q.running--
+		}
 		q.mu.Unlock()
 		if r == nil {
 			return

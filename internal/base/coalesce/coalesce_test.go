@@ -48,6 +48,37 @@ func TestWhatArrivesDuringARoundGoesTogetherInTheNext(t *testing.T) {
 	})
 }
 
+func TestRoundsOverlapUpToTheLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		scope := coalesce.NewScope()
+		defer scope.Close()
+		queue := coalesce.NewOverlapping(scope, 2, func(_ context.Context, inputs []int) ([]coalesce.Result[int], error) {
+			time.Sleep(time.Second)
+			return slices.Repeat([]coalesce.Result[int]{{Value: len(inputs)}}, len(inputs)), nil
+		})
+		type answer struct {
+			company int
+			after   time.Duration
+		}
+		want := []answer{{1, time.Second}, {1, time.Second}, {2, 2 * time.Second}, {2, 2 * time.Second}}
+		for range 2 { // the second time finds every place free again
+			var callers sync.WaitGroup
+			began := time.Now()
+			for i := range want {
+				callers.Go(func() {
+					company, err := queue.Do(t.Context(), i)
+					if got := (answer{company, time.Since(began)}); got != want[i] || err != nil {
+						t.Errorf("caller %d: %+v, %v", i, got, err)
+					}
+				})
+				synctest.Wait()
+			}
+			callers.Wait()
+			synctest.Wait()
+		}
+	})
+}
+
 func TestHedgeGoesOnToAnotherTryAndStopsAtTheLast(t *testing.T) {
 	for silent, want := range map[int32]time.Duration{0: 0, 2: 2 * time.Second, 3: time.Minute} {
 		synctest.Test(t, func(t *testing.T) {

@@ -9,6 +9,10 @@ import (
 	"github.com/kferry/kferry/internal/record/batch"
 )
 
+// announcingWrites is how many writes of pending batches may be out. Those batches take memory until they are on
+// record, so they should not wait for another lane's round trip as well as their own.
+const announcingWrites = 3
+
 // Append writes records in order, with acks=all. It never sends one twice, which is what makes a claim
 // safe: after an error they may or may not land, even much later. View shows them after a Sync.
 func (s *Store) Append(ctx context.Context, records ...journal.Record) error {
@@ -24,7 +28,11 @@ func (s *Store) Append(ctx context.Context, records ...journal.Record) error {
 		}
 		encoded[i] = batch.Record{Timestamp: now, Key: key, Value: value}
 	}
-	_, err := s.appends.Do(ctx, &encoded)
+	queue := s.appends
+	if _, announces := records[0].(journal.Pending); announces {
+		queue = s.announcements
+	}
+	_, err := queue.Do(ctx, &encoded)
 	return err
 }
 

@@ -33,10 +33,11 @@ type Store struct {
 	topic *logs.StateTopic
 	start int64
 
-	scope   *coalesce.Scope
-	reads   *coalesce.Queue[struct{}, struct{}]
-	appends *coalesce.Queue[*[]batch.Record, struct{}]
-	lists   atomic.Pointer[liveLists]
+	scope         *coalesce.Scope
+	reads         *coalesce.Queue[struct{}, struct{}]
+	appends       *coalesce.Queue[*[]batch.Record, struct{}]
+	announcements *coalesce.Queue[*[]batch.Record, struct{}]
+	lists         atomic.Pointer[liveLists]
 
 	mu    sync.RWMutex
 	state *journal.State
@@ -56,6 +57,7 @@ func open(ctx context.Context, cluster *logs.Cluster, topic string) (*Store, err
 	s := &Store{state: journal.NewState(), scope: coalesce.NewScope()}
 	s.topic = &logs.StateTopic{Cluster: cluster, Name: topic, KeepsLeader: true, From: s.noteStart, Lost: s.replaced}
 	s.reads, s.appends = coalesce.NewQueue(s.scope, s.readToEnd), coalesce.NewQueue(s.scope, s.write)
+	s.announcements = coalesce.NewOverlapping(s.scope, announcingWrites, s.write)
 	err := s.Sync(ctx)
 	if _, exists := s.topic.ID(); err == nil && !exists {
 		err = &problem.Problem{
