@@ -3,6 +3,7 @@ package kafka
 import (
 	"encoding/binary"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -44,7 +45,7 @@ func (s *scattered) AppendTo(dst []byte) []byte {
 		} else {
 			dst = appendString(dst, topic.Topic)
 		}
-		dst = appendLength(dst, len(topic.Partitions))
+		dst, s.cuts = appendLength(dst, len(topic.Partitions)), slices.Grow(s.cuts, len(topic.Partitions))
 		for _, p := range topic.Partitions {
 			dst = appendLength(kbin.AppendInt32(dst, p.Partition), len(p.Records))
 			if len(p.Records) < s.least {
@@ -60,7 +61,8 @@ func (s *scattered) AppendTo(dst []byte) []byte {
 }
 
 // pieces returns the whole request, given what the formatter has made of it.
-func (s *scattered) pieces(encoded []byte) (pieces net.Buffers) {
+func (s *scattered) pieces(encoded []byte) net.Buffers {
+	pieces := make(net.Buffers, 0, 2*len(s.cuts)+1)
 	size, from := len(encoded)-4, 0
 	for _, c := range s.cuts {
 		pieces, size, from = append(pieces, encoded[from:c.at], c.batch), size+len(c.batch), c.at

@@ -311,7 +311,7 @@ func TestAnOrderToSkipOneRecordDoesNotPassOverABatchThatOnlyLacksMemory(t *testi
 
 func TestOldBatchesGoUnopenedInTrainsThatEndWithAnAcknowledgement(t *testing.T) {
 	b := newBench(t, nil)
-	b.link.Far, b.link.TrainBytes = true, 35_000
+	b.link.Late, b.link.TrainBytes = true, 35_000
 	var batches []batch.Batch
 	for range 8 {
 		batches = append(batches, b.batchOf(batch.LZ4, 20, 500, 30*time.Hour))
@@ -343,7 +343,7 @@ func TestOldBatchesGoUnopenedInTrainsThatEndWithAnAcknowledgement(t *testing.T) 
 
 func TestALoneBatchIsFilledAfterCompression(t *testing.T) {
 	b := newBench(t, func(s *lane.Settings) { s.MaxBytes = 1 << 20 })
-	b.link.Far = true
+	b.link.Late = true
 	var all []batch.Batch
 	for range 31 {
 		records := slices.Repeat([]batch.Record{{Timestamp: b.w.now.Add(-30 * time.Hour).UnixMilli(), Value: make([]byte, 1000)}}, 100)

@@ -15,7 +15,7 @@ type Link struct {
 	Packer *batch.Packer
 	Buffer []byte // a batch may be built here
 	Slow   bool   // each request takes long, as when it waits for replicas
-	Far    bool   // a round trip takes long
+	Late   bool   // a lone request is answered late
 	Large  bool   // there is memory for opening a large batch
 
 	// Keep copies a private chain's batch to memory that lasts until FirstKept has passed the offset.

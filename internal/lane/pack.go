@@ -27,7 +27,7 @@ func (c *Copier) pack(link Link, sequence int64) (flight, error) {
 	stamp := batch.Stamp{Producer: c.chain.Producer, Epoch: c.chain.Epoch, Sequence: sequence}
 	limits := c.limits(head)
 	limits.Small = !link.Large
-	alone := link.Far && c.proven && (!c.Idempotent() || isOld(head.Batch.MaxTimestamp(), link.Now) && !c.runsTrains(link, head.From))
+	alone := link.Late && c.proven && (!c.Idempotent() || isOld(head.Batch.MaxTimestamp(), link.Now) && !c.runsTrains(link, head.From))
 	if alone {
 		limits.RawBytes = mergedBytesAlone
 	} else if c.chain.Private {

@@ -154,7 +154,7 @@ func (w *worker) send() {
 		t.conn = &connection{leader: t.env.Target.(targetView).leader, staysOpen: w.broken == ruleE}
 		w.connections = append(w.connections, t.conn)
 	}
-	link := lane.Link{Now: w.now, Packer: &batch.Packer{}, Keep: keepCopy, Large: true, Far: w.trainBytes > 0, AheadBytes: w.aheadBytes, TrainBytes: w.trainBytes}
+	link := lane.Link{Now: w.now, Packer: &batch.Packer{}, Keep: keepCopy, Large: true, Late: w.trainBytes > 0, AheadBytes: w.aheadBytes, TrainBytes: w.trainBytes}
 	step := c.Next(link)
 	for step.Task == nil && step.Batch == nil && c.Ready(w.now) { // it has built a batch
 		step = c.Next(link)

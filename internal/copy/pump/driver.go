@@ -15,7 +15,7 @@ import (
 type driver struct {
 	pump     *Pump
 	name     Name
-	track    int // its backlog track
+	serial   int // spreads the lanes over connections
 	priority bool
 	cancel   context.CancelFunc
 	wake     chan struct{} // the operator's orders have changed
@@ -47,13 +47,15 @@ const (
 
 func startDriver(p *Pump, name Name, serial int) *driver {
 	ctx, cancel := context.WithCancel(p.ctx)
-	d := &driver{pump: p, name: name, track: 1 + serial%backlogTracks, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	d := &driver{pump: p, name: name, serial: serial, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	d.priority = p.Flow.Priority.Passes(name.Topic)
 	d.status = LaneStatus{Lane: journal.Lane{Topic: name.Topic, Target: name.Target, Partition: name.Partition}, State: Starting, Since: time.Now()}
 	d.status.Assigned, d.status.Priority = d.status.Since, d.priority
 	go d.run(ctx)
 	return d
 }
+
+func (d *driver) backlogTrack() int { return 1 + d.serial%backlogTracks }
 
 func (d *driver) paused() bool { return d.pump.controls.Load().IsPaused(d.name.Topic) }
 

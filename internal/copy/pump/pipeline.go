@@ -86,3 +86,21 @@ func (p *pipeline) isFar() bool {
 	quickest := p.quickest.Load()
 	return time.Duration(min(quickest, cmp.Or(p.network.Load(), quickest))) > farTrip
 }
+
+// company remembers how many lanes have lately shared a request.
+type company struct {
+	lanes int
+	at    time.Time
+}
+
+// isComplete reports whether a request for some lanes would be as full as any of the last second. Requests cost
+// both sides more than batches do, so one that is not had better wait here than at the broker.
+func (c *company) isComplete(lanes int, now time.Time) bool {
+	return lanes >= c.lanes || now.Sub(c.at) > backlogLinger
+}
+
+func (c *company) note(lanes int, now time.Time) {
+	if c.isComplete(lanes, now) {
+		c.lanes, c.at = lanes, now
+	}
+}

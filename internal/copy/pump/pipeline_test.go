@@ -62,3 +62,21 @@ func TestABusyBrokerNearbyIsNotFar(t *testing.T) {
 		}
 	}
 }
+
+func TestARequestIsCompleteWithAsManyLanesAsTheFullestOfTheLastSecond(t *testing.T) {
+	var usual company
+	now := time.Now()
+	if !usual.isComplete(1, now) {
+		t.Error("the first lane waits for others")
+	}
+	usual.note(6, now)
+	usual.note(2, now.Add(backlogLinger/2))
+	if soon := now.Add(backlogLinger); usual.isComplete(5, soon) || !usual.isComplete(6, soon) {
+		t.Error("a small request has lowered the bar")
+	}
+	later := now.Add(backlogLinger + time.Millisecond)
+	usual.note(2, later)
+	if usual.isComplete(1, later) || !usual.isComplete(2, later) {
+		t.Error("lanes that have finished still count")
+	}
+}

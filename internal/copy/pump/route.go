@@ -9,7 +9,7 @@ type route struct {
 	priority bool // for the topics that go first
 	trains   bool // for old records, whose refusal closes the connection
 	padded   bool // for lanes that keep stopping to write markers
-	poll     int  // which of the broker's long polls
+	number   int  // tells apart the fetchers that would else have the same route
 }
 
 // The tracks to a broker.
@@ -20,6 +20,10 @@ const (
 	stalledTrack       = backlogTracks + 1 // for lanes that have waited in vain: a write for replicas, or a fetch for tiered storage
 	largeTrack         = stalledTrack + 1  // for lanes whose next batch takes much memory to make
 )
+
+// farFetchers is how many share a backlog track to a distant source. A lane that has no room just as its
+// fetcher asks again loses a whole round trip, so few lanes should depend on one.
+const farFetchers = 4
 
 // yields reports whether the route gives way to the topics that go first.
 func (r route) yields() bool { return !r.priority && r.track != caughtUpTrack }
@@ -34,7 +38,7 @@ const lanesPerPoll = 2000
 
 // joinPoll returns the first long poll to a broker that has room for another lane.
 func (p *Pump) joinPoll(r route) *fetcher {
-	for ; ; r.poll++ {
+	for ; ; r.number++ {
 		f := p.fetcher(r)
 		if f.pollLanes.Add(1) <= lanesPerPoll {
 			return f

@@ -15,7 +15,7 @@ func TestLanesFillOneLongPollBeforeTheNext(t *testing.T) {
 	join := func(broker int32, want int) *turn {
 		t.Helper()
 		joined := &turn{poll: p.joinPoll(route{broker: broker})}
-		if got := joined.poll.route; got != (route{broker: broker, poll: want}) {
+		if got := joined.poll.route; got != (route{broker: broker, number: want}) {
 			t.Fatalf("a lane of broker %d went to %+v, not to its poll %d", broker, got, want)
 		}
 		return joined

@@ -18,6 +18,7 @@ import (
 
 const (
 	requestBytes = 1 << 20
+	usualParts   = 8       // room for so many batches spares most requests the growing of their lists
 	arenaBytes   = 2 << 20 // for the batches of one request that are built anew
 
 	// replicaTimeout is short because a request that waits for replicas holds up its connection.
@@ -70,11 +71,13 @@ func (s *sender) enlist(t *turn) {
 	wait.Signal(s.wake)
 }
 
-func (s *sender) hasReady() bool {
+func (s *sender) readyLanes() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.ready) > 0
+	return len(s.ready)
 }
+
+func (s *sender) hasReady() bool { return s.readyLanes() > 0 }
 
 // await reports whether a lane is ready within the idle timeout.
 func (s *sender) await(ctx context.Context, idle *time.Timer) bool {
@@ -147,6 +150,7 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 
 	// Batches with acks=0 get their outcome with the next response. Mostly that is to the last of their train.
 	var silent []*turn
+	var usual company
 	out := 0
 	askAfterSilent := func() {
 		if len(silent) > 0 {
@@ -158,7 +162,7 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 	defer askAfterSilent()
 	for s.await(ctx, idle) && !conn.Expiring() {
 		// Room comes first: the longer the wait for it, the more there is to merge.
-		for ; out >= s.pipeline.window(s.route.queuesAtBroker()); out-- {
+		for ; out >= s.pipeline.window(s.route.queuesAtBroker() && usual.isComplete(s.readyLanes(), time.Now())); out-- {
 			<-answered
 		}
 		if pause := time.Until(time.Unix(0, s.throttledUntil.Load())); pause > 0 {
@@ -171,6 +175,7 @@ func (s *sender) serve(parent context.Context, conn *kafka.Conn, idle *time.Time
 			return
 		}
 		r, err := s.send(ctx, conn)
+		usual.note(len(r.parts), r.sentAt)
 		silent = append(silent, r.passed...)
 		if len(r.parts) > 0 || err != nil {
 			r.passed, silent, out = silent, nil, out+1
@@ -205,9 +210,9 @@ func (s *sender) send(ctx context.Context, to wire) (r request, err error) {
 	packer, arena := s.pump.packers.Get().(*batch.Packer), s.pump.Budget.get(arenaBytes)
 	defer s.pump.packers.Put(packer)
 	defer s.pump.Budget.put(arena)
-	link := lane.Link{Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0], Slow: s.pipeline.isSlow(), Far: s.pipeline.answersLate(), Large: large}
+	link := lane.Link{Now: time.Now(), Packer: packer, Buffer: arena.bytes[:0], Slow: s.pipeline.isSlow(), Late: s.pipeline.answersLate(), Large: large}
 	// A broker cannot tell a train of its quota, and would only fall silent.
-	trains := s.route.trains && link.Far && link.Now.Sub(time.Unix(0, s.throttledUntil.Load())) > quotaMemory
+	trains := s.route.trains && link.Late && link.Now.Sub(time.Unix(0, s.throttledUntil.Load())) > quotaMemory
 	silent, acked := &kmsg.ProduceRequest{}, &kmsg.ProduceRequest{Acks: -1, TimeoutMillis: int32(replicaTimeout.Milliseconds())}
 
 	// A lane that has more enlists again behind these, and so is not in a request twice.
@@ -215,6 +220,7 @@ func (s *sender) send(ctx context.Context, to wire) (r request, err error) {
 	turns := s.ready[:len(s.ready):len(s.ready)]
 	s.mu.Unlock()
 	taken := 0
+	r.parts = make([]*turn, 0, min(len(turns), usualParts))
 	for bytes := 0; taken < len(turns) && bytes < requestBytes; taken++ {
 		t := turns[taken]
 		step := t.take(link, trains)
@@ -258,6 +264,7 @@ func addBatch(req *kmsg.ProduceRequest, target *logs.Partition, b batch.Batch) {
 	}
 	if at < 0 {
 		at, req.Topics = len(req.Topics), append(req.Topics, kmsg.ProduceRequestTopic{Topic: target.Topic, TopicID: target.TopicID})
+		req.Topics[at].Partitions = make([]kmsg.ProduceRequestTopicPartition, 0, usualParts)
 	}
 	req.Topics[at].Partitions = append(req.Topics[at].Partitions, kmsg.ProduceRequestTopicPartition{Partition: target.Index, Records: b})
 }

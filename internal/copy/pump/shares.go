@@ -16,13 +16,13 @@ func (p *Pump) laneBytes(batchBytes, most int) int {
 	return max(fillsBuffer(min(p.shareOf(p.Budget.Bytes()/3), most)), min(4*batchBytes, backlogBytes))
 }
 
-// aheadBytes is how much a lane may build while it waits for the journal, which takes up to two round trips.
+// aheadBytes is how much a lane may build while it waits for the journal.
 func (p *Pump) aheadBytes(far bool) int {
 	most := nearbyBytes
 	if far {
 		most = mostAhead
 	}
-	return min(p.shareOf(p.Budget.Bytes()/2), most)
+	return min(p.shareOf(p.Budget.Bytes()/3), most)
 }
 
 // shareOf divides some of the budget among the lanes with a backlog.

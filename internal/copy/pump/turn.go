@@ -29,6 +29,7 @@ type turn struct {
 
 	replica   int32 // the source broker that it reads from
 	racked    bool
+	far       bool     // it has had a backlog at a distant broker
 	fetcher   *fetcher // that serves it
 	successor *fetcher // that takes over with its next request
 	poll      *fetcher // its long poll, once it has caught up

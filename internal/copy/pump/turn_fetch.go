@@ -20,11 +20,14 @@ type fetchPlan struct {
 const backlogLinger = time.Second
 
 func (t *turn) moveToBacklog() {
-	track := t.driver.track
-	if t.driver.starved {
-		track = stalledTrack
+	d := t.driver
+	r := t.fetchRoute(d.backlogTrack())
+	if d.starved {
+		r.track = stalledTrack
+	} else if t.far {
+		r.number = d.serial / backlogTracks % farFetchers
 	}
-	t.moveTo(t.driver.pump.fetcher(t.fetchRoute(track)))
+	t.moveTo(d.pump.fetcher(r))
 }
 
 func (t *turn) fetchRoute(track int) route {
@@ -68,13 +71,8 @@ const leastTrialBytes = 16 << 10
 
 func (t *turn) laneBytes() int {
 	most := nearbyBytes
-	switch private := t.copier.IsPrivate(); {
-	case t.fetcher != nil && t.fetcher.far.Load():
-		most = backlogBytes
-	case t.sender == nil:
-	case private && t.sender.pipeline.isFar(): // it builds in bursts, whenever the journal has answered
-		most = 2 * nearbyBytes
-	case !private && t.sender.route.trains && t.sender.pipeline.answersLate(): // it needs a whole train at hand
+	needsTrain := t.sender != nil && t.sender.route.trains && !t.copier.IsPrivate() && t.sender.pipeline.answersLate()
+	if needsTrain || t.fetcher != nil && t.fetcher.far.Load() {
 		most = backlogBytes
 	}
 	return t.driver.pump.laneBytes(t.driver.batchBytes, most)
@@ -115,6 +113,9 @@ func (t *turn) routeFetches(now time.Time) {
 	case !t.behindAt.IsZero() && now.Sub(t.behindAt) < backlogLinger:
 		t.successor = nil
 		if !onBacklog {
+			t.moveToBacklog()
+		} else if !t.far && t.fetcher.far.Load() && t.copier.Progress().SourceEnd > offset {
+			t.far = true
 			t.moveToBacklog()
 		}
 	case onBacklog && t.successor == nil && wanted:
@@ -160,7 +161,7 @@ func (t *turn) failSource(err error) {
 func (t *turn) readFrom(replica int32) {
 	t.update(func() {
 		if !t.ended {
-			t.replica = replica
+			t.replica, t.far = replica, false
 			t.leavePoll()
 			t.moveToBacklog()
 		}

@@ -23,7 +23,7 @@ func (t *turn) queueForSending(now time.Time) {
 	case t.driver.stalled:
 		r.track = stalledTrack
 	case !t.behindAt.IsZero():
-		r.track, r.trains, r.padded = t.driver.track, t.copier.IsInHistory(now), now.Sub(t.paddedAt) < backlogLinger
+		r.track, r.trains, r.padded = t.driver.backlogTrack(), t.copier.IsInHistory(now), now.Sub(t.paddedAt) < backlogLinger
 		// Fewer connections make fuller requests, which cost a broker less. But each waits for its replicas, and builds its batches.
 		switch {
 		case t.target.Replicas > 1:
