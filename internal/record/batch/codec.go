@@ -48,7 +48,7 @@ var errOverLimit = errors.New("they expand past the limit")
 type codecs struct {
 	gzipReader  *gzip.Reader
 	gzipWriter  *gzip.Writer
-	lz4Writer   *lz4.CompressorCCompat
+	lz4Writer   *lz4.Compressor
 	zstdDecoder *zstd.Decoder
 	zstdEncoder *zstd.Encoder
 }
@@ -81,8 +81,7 @@ func (c *codecs) compress(codec Codec, dst, src []byte) []byte {
 		return writeSnappy(dst, src)
 	case LZ4:
 		if c.lz4Writer == nil {
-			// On JSON events this takes a quarter less time than the default, for 4% more bytes.
-			c.lz4Writer = &lz4.CompressorCCompat{Acceleration: 4}
+			c.lz4Writer = new(lz4.Compressor)
 		}
 		return writeLZ4(c.lz4Writer, lz4SmallBlocks, dst, src)
 	case Zstd:
