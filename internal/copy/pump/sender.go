@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	requestBytes = 1 << 20
-	usualParts   = 8       // room for so many batches spares most requests the growing of their lists
-	arenaBytes   = 2 << 20 // for the batches of one request that are built anew
+	usualParts = 8       // room for so many batches spares most requests the growing of their lists
+	arenaBytes = 2 << 20 // for the batches of one request that are built anew
 
 	// replicaTimeout is short because a request that waits for replicas holds up its connection.
 	replicaTimeout = 3 * time.Second
@@ -221,7 +220,7 @@ func (s *sender) send(ctx context.Context, to wire) (r request, err error) {
 	s.mu.Unlock()
 	taken := 0
 	r.parts = make([]*turn, 0, min(len(turns), usualParts))
-	for bytes := 0; taken < len(turns) && bytes < requestBytes; taken++ {
+	for size := (requestSize{}); taken < len(turns) && size.hasRoom(); taken++ {
 		t := turns[taken]
 		step := t.take(link, trains)
 		b := step.Batch
@@ -238,7 +237,7 @@ func (s *sender) send(ctx context.Context, to wire) (r request, err error) {
 		if cap(link.Buffer) > 0 && &b[0] == &link.Buffer[:1][0] {
 			link.Buffer = link.Buffer[len(b):len(b)]
 		}
-		bytes += len(b)
+		size.add(len(b), t.target.Replicas)
 	}
 	s.mu.Lock()
 	s.ready = slices.Delete(s.ready, 0, taken)
