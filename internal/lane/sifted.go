@@ -17,11 +17,13 @@ type Sifted struct {
 	held        int64
 	spans       []batch.Span
 	corruption  *batch.Corruption
+	noted       [64]int // by a producer's low bits: how many Producers there were once it was noted
 }
 
 // Take replaces the content with a fetch, whose data it may change. The filter has to be the Copier's.
 func (s *Sifted) Take(fetch batch.Fetch, filter batch.Filter, packer *batch.Packer) {
 	s.offset, s.end, s.held, s.Producers, s.Epochs = fetch.Offset, fetch.End, fetch.Held, s.Producers[:0], s.Epochs[:0]
+	clear(s.noted[:])
 	admit := func(b batch.Batch) bool {
 		s.note(b)
 		return !slices.Contains(filter.Echoes, b.ProducerID())
@@ -36,10 +38,13 @@ func (s *Sifted) Take(fetch batch.Fetch, filter batch.Filter, packer *batch.Pack
 	}
 }
 
+// note does not search, since it may run for each record, and there may be as many producers as batches.
 func (s *Sifted) note(b batch.Batch) {
-	const looksBack = 16 // there may be as many producers as batches
-	if producer := b.ProducerID(); producer != batch.NoProducer && !slices.Contains(s.Producers[max(len(s.Producers)-looksBack, 0):], producer) {
+	producer := b.ProducerID()
+	noted := &s.noted[uint64(producer)%uint64(len(s.noted))]
+	if producer != batch.NoProducer && (*noted == 0 || s.Producers[*noted-1] != producer) {
 		s.Producers, s.Epochs = append(s.Producers, producer), append(s.Epochs, b.ProducerEpoch())
+		*noted = len(s.Producers)
 	}
 }
 
