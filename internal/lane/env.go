@@ -71,6 +71,8 @@ type Journal interface {
 	History(ctx context.Context, lane journal.Lane) (journal.History, error)
 	// Append sends the records once, in order. After an error they may still land, at any time.
 	Append(ctx context.Context, records ...journal.Record) error
+	// Announce is Append for pending batches, which take memory until it returns.
+	Announce(ctx context.Context, pendings ...journal.Record) error
 	// Producer returns the flow's producer id for a generation, once the journal has it.
 	Producer(ctx context.Context, generation int64) (int64, error)
 }

@@ -82,6 +82,10 @@ func (v journalView) Append(_ context.Context, records ...journal.Record) error 
 	return v.pause()
 }
 
+func (v journalView) Announce(ctx context.Context, pendings ...journal.Record) error {
+	return v.Append(ctx, pendings...)
+}
+
 func (v journalView) Producer(ctx context.Context, generation int64) (int64, error) {
 	for _, p := range v.log.state.Producers() {
 		if p.Generation == generation {

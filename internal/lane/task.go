@@ -66,7 +66,7 @@ func (c *Copier) announce() Step {
 	}
 	c.taskRunning, c.announcing = true, true
 	return Step{Task: &Task{
-		run:    func(ctx context.Context, env Env) error { return env.Journal.Append(ctx, pendings...) },
+		run:    func(ctx context.Context, env Env) error { return env.Journal.Announce(ctx, pendings...) },
 		finish: func() { c.announced = min(c.announced+len(pendings), len(c.built)) },
 	}}
 }

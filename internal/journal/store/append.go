@@ -16,6 +16,15 @@ const announcingWrites = 3
 // Append writes records in order, with acks=all. It never sends one twice, which is what makes a claim
 // safe: after an error they may or may not land, even much later. View shows them after a Sync.
 func (s *Store) Append(ctx context.Context, records ...journal.Record) error {
+	return enqueue(ctx, s.appends, records)
+}
+
+// Announce is Append for pending batches, and may overtake other writes.
+func (s *Store) Announce(ctx context.Context, pendings ...journal.Record) error {
+	return enqueue(ctx, s.announcements, pendings)
+}
+
+func enqueue(ctx context.Context, queue *coalesce.Queue[*[]batch.Record, struct{}], records []journal.Record) error {
 	if len(records) == 0 {
 		return nil
 	}
@@ -27,10 +36,6 @@ func (s *Store) Append(ctx context.Context, records ...journal.Record) error {
 			return err
 		}
 		encoded[i] = batch.Record{Timestamp: now, Key: key, Value: value}
-	}
-	queue := s.appends
-	if _, announces := records[0].(journal.Pending); announces {
-		queue = s.announcements
 	}
 	_, err := queue.Do(ctx, &encoded)
 	return err
