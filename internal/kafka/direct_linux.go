@@ -6,10 +6,13 @@ import (
 	"os"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // direct reads and writes a plain socket without telling Go's scheduler. No call on it blocks, but one that copies
 // a batch takes long enough for the scheduler to hand the processor to another thread, which costs a tenth of a copy.
+// Even a short one wakes the runtime's monitor thread, which then polls for a millisecond.
 type direct struct {
 	net.Conn
 	socket syscall.RawConn
@@ -30,10 +33,12 @@ func (d direct) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (d direct) writeAll(pieces net.Buffers) error {
+func (d direct) Write(p []byte) (int, error) { return d.writeAll(net.Buffers{p}) }
+
+func (d direct) writeAll(pieces net.Buffers) (written int, err error) {
 	var errno syscall.Errno
 	vectors := make([]syscall.Iovec, min(len(pieces), mostPieces))
-	err := d.socket.Write(func(fd uintptr) (done bool) {
+	err = d.socket.Write(func(fd uintptr) (done bool) {
 		for errno = 0; len(pieces) > 0 && errno == 0; {
 			count := min(len(pieces), mostPieces)
 			for i, piece := range pieces[:count] {
@@ -42,7 +47,7 @@ func (d direct) writeAll(pieces net.Buffers) error {
 			}
 			var n int
 			n, errno = call(syscall.SYS_WRITEV, fd, unsafe.Pointer(&vectors[0]), count)
-			for ; len(pieces) > 0 && n >= len(pieces[0]); pieces = pieces[1:] {
+			for written += n; len(pieces) > 0 && n >= len(pieces[0]); pieces = pieces[1:] {
 				n -= len(pieces[0])
 			}
 			if n > 0 {
@@ -51,7 +56,11 @@ func (d direct) writeAll(pieces net.Buffers) error {
 		}
 		return errno != syscall.EAGAIN
 	})
-	return d.failure("writev", err, errno)
+	return written, d.failure("writev", err, errno)
+}
+
+func setLowWater(fd uintptr, bytes int32) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, uintptr(unsafe.Pointer(&bytes)), unsafe.Sizeof(bytes), 0)
 }
 
 // call returns 0 bytes with an error.

@@ -13,7 +13,11 @@ type direct struct {
 	socket syscall.RawConn
 }
 
-func (d direct) writeAll(pieces net.Buffers) error {
-	_, err := pieces.WriteTo(d.Conn)
-	return err
+func (d direct) writeAll(pieces net.Buffers) (int, error) {
+	n, err := pieces.WriteTo(d.Conn)
+	return int(n), err
+}
+
+func setLowWater(fd uintptr, bytes int32) {
+	_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, int(bytes))
 }

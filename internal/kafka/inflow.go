@@ -47,8 +47,6 @@ func (in *inflow) Read(p []byte) (n int, err error) {
 func (in *inflow) await(bytes int) {
 	if in.options != nil && bytes != in.lowWater {
 		in.lowWater = bytes
-		_ = in.options.Control(func(fd uintptr) {
-			_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, max(bytes, 1))
-		})
+		_ = in.options.Control(func(fd uintptr) { setLowWater(fd, int32(max(bytes, 1))) })
 	}
 }

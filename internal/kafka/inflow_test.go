@@ -72,8 +72,9 @@ func TestPiecesArriveWholeThroughAFullSocket(t *testing.T) {
 	defer writer.Wait()
 	writer.Go(func() {
 		plain, _ := plainSocket(ours)
-		if err := errors.Join(plain.writeAll(pieces), ours.Close()); err != nil {
-			t.Error(err)
+		n, err := plain.writeAll(pieces)
+		if err = errors.Join(err, ours.Close()); err != nil || n != len(want) {
+			t.Errorf("wrote %d bytes of %d: %v", n, len(want), err)
 		}
 	})
 	if got, err := io.ReadAll(theirs); err != nil || !bytes.Equal(got, want) {
@@ -99,9 +100,8 @@ func TestAPlainSocketFailsAsAnyOtherDoes(t *testing.T) {
 		if n, err := ours.Read(make([]byte, 1)); n != 0 || !c.want(err) {
 			t.Errorf("%s: a read gives %d, %v", name, n, err)
 		}
-		plain, _ := plainSocket(ours)
-		if err := plain.writeAll(net.Buffers{noise(16 << 20)}); !c.want(err) && !isHangUp(err) {
-			t.Errorf("%s: a write gives %v", name, err)
+		if n, err := ours.Write(noise(16 << 20)); n == 16<<20 || !c.want(err) && !isHangUp(err) {
+			t.Errorf("%s: a write gives %d, %v", name, n, err)
 		}
 	}
 }

@@ -85,7 +85,8 @@ func (c *Conn) Produce(req *kmsg.ProduceRequest, deadline time.Time) (Call, erro
 	return c.writeWith(s, deadline, func(encoded []byte) error {
 		pieces := s.pieces(encoded)
 		if isPlain {
-			return plain.writeAll(pieces)
+			_, err := plain.writeAll(pieces)
+			return err
 		}
 		_, err := pieces.WriteTo(c.socket)
 		return err
