@@ -33,10 +33,7 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 	}
 	var ours, theirs []catchUpFigures
 	var shares []float64
-	repeat := r.repeat
-	if c.isVariant() { // a tenth is less than one pair's noise
-		repeat *= 3
-	}
+	repeat := c.copies(r.repeat)
 	for i := range repeat {
 		ours = append(ours, c.copy(t, r, b, kferry))
 		if c.of != nil {
@@ -65,11 +62,22 @@ func (c catchUp) run(t harness.T, r *rig) []row {
 // isVariant reports whether the workload is another one with a feature of kferry's switched on.
 func (c catchUp) isVariant() bool { return c.of != nil && c.of.shape == c.shape }
 
+// copies is how many kferry makes. Each takes about a second, so a goal needs more of them to even out the noise.
+func (c catchUp) copies(usual int) int {
+	switch {
+	case c.isVariant(): // a tenth is less than one pair's noise
+		return 3 * usual
+	case c.speed.must > 0:
+		return 2*usual - 1
+	}
+	return usual
+}
+
 // mm2Follows reports whether MirrorMaker 2 makes a copy after one of kferry's. Its copies take long, so it
 // makes several only where a goal depends on its speed.
 func (c catchUp) mm2Follows(run, runs int) bool {
 	if c.speed.must > 0 {
-		return run%2 == 0
+		return run%4 == 0
 	}
 	return run == runs/2 && !c.isVariant()
 }

@@ -61,7 +61,7 @@ func parseFlags() (options, error) {
 	compared := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(optional, name) })
 	chosen := flag.String("workloads", strings.Join(compared, ","), "which workloads to run; there are also "+strings.Join(optional, ", "))
 	flag.IntVar(&o.records, "records", 3_000_000, "records in a backlog")
-	flag.IntVar(&o.repeat, "repeat", 5, "how often kferry copies each backlog; the medians count")
+	flag.IntVar(&o.repeat, "repeat", 5, "how often kferry copies each backlog, at least; the medians count")
 	flag.DurationVar(&o.window, "window", 15*time.Second, "how long caught-up and wide let a copier settle, and then how long they watch it")
 	flag.IntVar(&o.wideTopics, "wide-topics", 200, "topics in the wide workload")
 	flag.BoolVar(&o.kferryOnly, "kferry-only", false, "leave MirrorMaker 2 out, for tuning")
