@@ -9,7 +9,7 @@ import (
 const (
 	// A connection has between so many requests in flight. They hold no memory here: a batch that fails
 	// is fetched again.
-	leastWindow, mostWindow = 2, 64
+	leastWindow, mostWindow = 2, 128
 	// backlogQueueing is how much work a backlog keeps waiting at the broker, so that it never idles.
 	backlogQueueing = 30 * time.Millisecond
 	// mostSlowdown is how far past twice the mean one response counts.
@@ -62,9 +62,10 @@ func (p *pipeline) window(backlog bool) int {
 	if !backlog && p.waitsForReplicas() {
 		return 1
 	}
-	covered := p.quickest.Load() * 3 / 2 // with room for an uneven pace
+	trip := p.quickest.Load()
+	covered := trip * 3 / 2 // with room for an uneven pace
 	if backlog {
-		covered += int64(backlogQueueing)
+		covered = 2*trip + int64(backlogQueueing) // the longer the way, the larger the bursts
 	}
 	return int(min(covered/max(p.service.Load(), 1)+leastWindow, mostWindow))
 }
