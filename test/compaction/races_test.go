@@ -46,6 +46,8 @@ func TestKillDuringARepairOfMoreKeysThanMemoryHolds(t *testing.T) {
 	worker.Stop(t)
 	b.write(deleted...)
 	b.cleanUntil(func(r *kgo.Record) bool { return strings.HasPrefix(string(r.Key), "deleted-") })
+	// A fetch reads one segment. With ten new ones a second, each pass on a busy machine would be slower than the last.
+	b.Source.SetTopicConfig(t, b.topic, "segment.ms", "86400000")
 
 	// Keys come back on the source all through both attempts, and the lane copies them meanwhile.
 	recreate := func() {
